@@ -61,16 +61,24 @@ def borderline_windows(scanner, count, rng):
 
     Photographs give almost none, so breed one that passes, then add more and more noise to it.
     """
-    stages, window = len(scanner.cascade.stages), scanner.cascade.window
-    brood = photo_windows(window, 2000, rng)
-    for _ in range(1500):
-        ranks = scanner.rank_windows(brood)
-        best = brood[np.argsort(-ranks)[:8]]
-        if ranks.max() >= stages:
-            break
-        brood = np.concatenate([best, _with_blots(best.repeat(12, axis=0), rng)])
+    window = scanner.cascade.window
+    tries = (_bred(scanner, photo_windows(window, 2000, rng), rng) for _ in range(20))
+    accepted = next(patch for patch in tries if patch is not None)
     strengths = np.geomspace(0.2, 40, count)[:, None, None]
-    return _as_grey(best[0] + rng.normal(size=(count, *window[::-1])) * strengths)
+    return _as_grey(accepted + rng.normal(size=(count, *window[::-1])) * strengths)
+
+
+def _bred(scanner, brood, rng):
+    """A window that passes every stage, or None if the brood gets stuck."""
+    record, stuck = -np.inf, 0
+    while stuck < 150:
+        ranks = scanner.rank_windows(brood)
+        best = brood[np.argsort(-ranks, kind="stable")[:8]]
+        if ranks.max() >= len(scanner.cascade.stages):
+            return best[0]
+        record, stuck = ranks.max(), 0 if ranks.max() > record else stuck + 1
+        brood = np.concatenate([best, _with_blots(best.repeat(12, axis=0), rng)])
+    return None
 
 
 def _with_blots(patches, rng):
