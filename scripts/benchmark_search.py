@@ -18,9 +18,10 @@ from vjface.formats.images import load_grey
 from vjface.training.adaboost import boost_stumps, starting_weights
 from vjface.training.samples import reserve
 from vjface.training.scratch import scratch_space
+from vjface.training.search import exact_search
 from vjface.training.shortlist import ShortlistSearch
 from vjface.training.space import FeatureSpace
-from vjface.training.stumps import exact_search
+from vjface.training.stumps import LEAST_ERROR
 from vjface.windows import crop_window
 
 ROUNDS = (10, 100, 300)
@@ -46,9 +47,12 @@ def main() -> None:
         samples = reserve(scratch, cascade.window, len(labels)).filled(np.array(faces + others))
         searches = {
             "shortlist": ShortlistSearch(
-                samples, FeatureSpace(cascade.window, narrow=True), np.random.default_rng(0)
+                samples,
+                LEAST_ERROR,
+                FeatureSpace(cascade.window, narrow=True),
+                np.random.default_rng(0),
             ),
-            "exact": exact_search(samples),
+            "exact": exact_search(samples, LEAST_ERROR),
         }
 
         def timed(name, weights):

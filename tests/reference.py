@@ -4,6 +4,7 @@ import numpy as np
 
 from vjface import haar
 from vjface.cascade import Cascade, Feature, Node, Rectangle, Stage, Tree
+from vjface.detection.votes import rounded
 
 
 def rectangle_sum(pixels, x, y, width, height):
@@ -81,9 +82,19 @@ def random_cascade(rng, window, stage_sizes, carry=True, trees=False, on_grid=0,
     def tree(grid):
         shapes = [[(0, -1)], [(1, 0), (-1, -2)], [(1, 2), (0, -1), (-2, -3)]]
         children = shapes[rng.integers(3) if trees else 0]
-        nodes = [Node(feature(grid), float(rng.normal(0, 0.01)), *pair) for pair in children]
+        features = [feature(grid) for _ in children]
+        if trees:  # Some nodes share a feature.
+            features = [features[i] for i in rng.integers(len(features), size=len(features))]
+        nodes = [
+            Node(each, float(rng.normal(0, 0.01)), *pair)
+            for each, pair in zip(features, children, strict=True)
+        ]
         leaves = rng.normal(size=len(nodes) + 1)
-        return Tree(tuple(nodes), tuple((leaves - leaves.mean()).tolist()))
+        leaves -= leaves.mean()
+        return Tree(tuple(nodes), tuple((rounded(leaves) if is_rounded else leaves).tolist()))
+
+    # As in trained models, or as in imported ones.
+    is_rounded = rng.spawn(1)[0].random() < 0.5
 
     stages = tuple(
         Stage(tuple(tree(1 + (number < on_grid)) for _ in range(size)), 0.0)

@@ -19,6 +19,14 @@ def test_entries_are_sums_above_and_to_the_left(seed, height, width):
     assert integral.integral_image(pixels).tolist() == expected
 
 
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 1023, 1024, 1025, 1040, 3001])
+@pytest.mark.parametrize("darkest", [0, 255])
+def test_narrow_tables_are_the_wide_ones_wrapped(width, darkest):
+    pixels = np.random.default_rng(0).integers(darkest, 256, (19, width), dtype=np.uint8)
+    expected = np.pad(pixels, (1, 0)).cumsum(axis=0).cumsum(axis=1).astype(np.int16)
+    assert np.array_equal(integral.integral_image(pixels, np.int16), expected)
+
+
 def test_rectangle_sums_are_exact_after_the_table_wraps_around():
     table = integral.integral_image(np.full((3000, 3000), 255, np.uint8))
     assert table[-1, -1] < 0

@@ -10,6 +10,7 @@ import numpy as np
 MAX_TREE_NODES = 8
 # Keeps a window's sum of squared grey levels within 32 bits.
 MAX_WINDOW_SIDE = 256
+BONUS_OCTAVES = 3
 
 
 class Rectangle(NamedTuple):
@@ -47,6 +48,11 @@ class Tree(NamedTuple):
     nodes: tuple[Node, ...]
     leaves: tuple[float, ...]
 
+    @property
+    def features(self) -> set[Feature]:
+        """Nodes may share a feature, which is then summed only once."""
+        return {node.feature for node in self.nodes}
+
 
 class Stage(NamedTuple):
     """Rejects a window whose summed votes are below `threshold`; a tie passes.
@@ -76,7 +82,7 @@ class ScanSettings:
     slack: float = 0.0
     # Windows that pass this many stages have their diagonal neighbours scored too.
     refine_after: int | None = None
-    # A window's score starts this much higher for each doubling of its size, up to three.
+    # A window's score starts this much higher for each doubling of its size, up to BONUS_OCTAVES.
     size_bonus: float = 0.0
 
 

@@ -160,11 +160,17 @@ class Tiling(NamedTuple):
     cells: list[tuple[int, int, int]]
 
 
+def cell_size(feature: Feature) -> tuple[int, int]:
+    """The largest width and height that divide those of all its rectangles."""
+    _, _, widths, heights, _ = zip(*feature.rectangles, strict=True)
+    return gcd(*widths), gcd(*heights)
+
+
 def tiling(feature: Feature) -> Tiling | None:
     """An upright feature as two to four cells, heaviest first. None if it is no such thing."""
-    _, _, widths, heights, _ = zip(*feature.rectangles, strict=True)
-    width, height = gcd(*widths), gcd(*heights)
-    if feature.tilted or max(widths) * max(heights) > 4 * width * height:
+    width, height = cell_size(feature)
+    largest = max(part.width * part.height for part in feature.rectangles)
+    if feature.tilted or largest > 4 * width * height:
         return None
     weights: Counter[tuple[int, int]] = Counter()
     for x, y, across, down, weight in feature.rectangles:
@@ -198,8 +204,8 @@ def weighted_sum(terms: Iterable[tuple[np.ndarray, int]]) -> np.ndarray:
 
 
 def normalised(sums: np.ndarray, normalisers: np.ndarray) -> np.ndarray:
-    """Integer feature sums to the float32 values that thresholds apply to."""
-    values = sums.astype(np.float32)
+    """Feature sums to the values that thresholds apply to: float32, in place if they are."""
+    values = sums.astype(np.float32, copy=False)
     values *= normalisers
     return values
 

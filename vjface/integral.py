@@ -20,7 +20,7 @@ def integral_image(pixels: np.ndarray, dtype: type = np.int32) -> np.ndarray:
     >>> integral_image(np.ones((2, 2), np.uint8)).tolist()
     [[0, 0, 0], [0, 1, 2], [0, 2, 4]]
     """
-    return _summed_down(np.cumsum(_with_zero_border(pixels), axis=1, dtype=np.int32), dtype)
+    return _summed_down(_summed_across(pixels, dtype), dtype)
 
 
 def tilted_integral_image(pixels: np.ndarray) -> np.ndarray:
@@ -116,6 +116,21 @@ def _with_zero_border(pixels: np.ndarray) -> np.ndarray:
     bordered = np.zeros((pixels.shape[0] + 1, pixels.shape[1] + 1), pixels.dtype)
     bordered[1:, 1:] = pixels
     return bordered
+
+
+def _summed_across(pixels: np.ndarray, dtype: type) -> np.ndarray:
+    """`cumsum(axis=1)` with a zero border, for which a 64-bit addition serves several columns."""
+    height, width = pixels.shape
+    # No column may overflow into its neighbour.
+    lanes, lane_type = (4, np.int16) if dtype == np.int16 and width <= 1024 else (2, np.int32)
+    sums: np.ndarray = np.zeros((height + 1, (-(-width // lanes) + 1) * lanes), lane_type)
+    sums[1:, lanes : lanes + width] = pixels
+    # Each entry becomes the sum of every `lanes`-th pixel, and `lanes` neighbours make the whole.
+    flat: np.ndarray = sums.view(np.uint64).cumsum(axis=1).view(lane_type).ravel()
+    if lanes == 4:
+        flat = flat[2:] + flat[:-2]
+    np.add(flat[1:], flat[:-1], out=sums.ravel()[: len(flat) - 1])
+    return sums[:, : width + 1]
 
 
 def _summed_down(values: np.ndarray, dtype: type) -> np.ndarray:

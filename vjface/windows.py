@@ -61,7 +61,7 @@ def windows_reaching(cascade: Cascade, images: Iterable[np.ndarray]) -> np.ndarr
     return np.cumsum(ending[::-1])[::-1]
 
 
-def mean_nodes_per_window(cascade: Cascade, reaching: np.ndarray) -> float:
-    """The cost of a scan in stumps or tree nodes, from the counts of `windows_reaching`."""
-    nodes = [sum(len(tree.nodes) for tree in stage.trees) for stage in cascade.stages]
-    return float(reaching[1:-1] @ nodes / max(reaching[0], 1))
+def mean_features_per_window(cascade: Cascade, reaching: np.ndarray) -> float:
+    """The cost of a scan in Haar features summed, from the counts of `windows_reaching`."""
+    features = [sum(len(tree.features) for tree in stage.trees) for stage in cascade.stages]
+    return float(reaching[1:-1] @ features / max(reaching[0], 1))

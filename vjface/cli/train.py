@@ -59,7 +59,7 @@ class _Display:
             f"Stage {done.number:2}: {len(stage.trees):3} {kind}, "
             f"detection rate {stage.detection_rate:.4f}, "
             f"false-positive rate {stage.false_positive_rate:.3f} of {done.negatives:,} "
-            f"[{minutes}:{seconds:02}]" + (" (closed at its cap on stumps)" if done.capped else "")
+            f"[{minutes}:{seconds:02}]" + (f" (closed at its cap on {kind})" if done.capped else "")
         )
 
 

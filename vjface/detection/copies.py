@@ -1,4 +1,4 @@
-"""A few windows' integral images, copied into a matrix on which a node costs little."""
+"""A few windows' integral images, copied into a matrix on which a feature costs little."""
 
 from math import prod
 
@@ -8,7 +8,7 @@ from vjface.detection.votes import StageVotes
 
 _ENTRIES_A_BLOCK = 1 << 15
 # Rejected windows are scored along with the rest, until fewer than this share are alive.
-_LEAST_ALIVE = 0.5
+_LEAST_ALIVE = 0.35
 
 
 def parts_of(
@@ -52,5 +52,5 @@ class Copies:
             kept = np.searchsorted(self.windows, windows)
             self._matrix = self._matrix.take(kept, axis=1, mode="wrap")
             self.windows, self._factors = windows, self._factors[kept]
-        votes = stage.all_at_once(self._matrix, self._factors, self._rows)
+        votes = stage.from_entries(self._matrix, self._factors, self._rows)
         return votes if len(votes) == len(windows) else votes[self.windows.searchsorted(windows)]

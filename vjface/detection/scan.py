@@ -7,16 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from vjface import haar
-from vjface.cascade import Cascade, Stage, Tree
+from vjface.cascade import BONUS_OCTAVES, Cascade, Stage, Tree
 from vjface.detection.copies import Copies
 from vjface.detection.sheets import SHEET_PIXELS, Places, Sheet, stacked
 from vjface.detection.tables import Tables
-from vjface.detection.votes import StageVotes
+from vjface.detection.votes import StageVotes, exact_type, rounded
 
 # While this share of a sheet's windows is alive, scoring all is cheaper than picking them out.
 _DENSE_SHARE = 0.15
 _MOST_REFINED = 4096
-_BONUS_OCTAVES = 3
 
 # A stage's trees, apart by the bits that their sums need: 16-bit tables are twice as fast to read.
 SplitStage = dict[int, StageVotes]
@@ -42,7 +41,8 @@ class Scanner:
 
     def __init__(self, cascade: Cascade) -> None:
         self.cascade = cascade
-        self._stages = [_lay_out(stage, cascade.window) for stage in cascade.stages]
+        self._dtype = exact_type(cascade)
+        self._stages = [_lay_out(stage, cascade.window, self._dtype) for stage in cascade.stages]
         self._thresholds = [float(np.float32(stage.threshold)) for stage in cascade.stages]
         self._widths = {bits for stage in self._stages for bits in stage}
         trees = (tree for stage in cascade.stages for tree in stage.trees)
@@ -71,7 +71,7 @@ class Scanner:
         """
         cascade, tables, depth = self.cascade, self._tables(sheet), len(self._unrefined)
         thresholds = [*self._thresholds[:-1], self._thresholds[-1] - cascade.scan.slack]
-        bonuses = _bonuses(cascade, sheet)
+        bonuses: np.ndarray = _bonuses(cascade, sheet).astype(self._dtype)
         starts = sheet.by_window(bonuses) if bonuses.any() else None
         windows, totals = self._scan(sheet, tables, thresholds[:depth], starts)
         places = sheet.places(windows)
@@ -177,20 +177,18 @@ class Scanner:
         return scores
 
 
-def _lay_out(stage: Stage, window: tuple[int, int]) -> SplitStage:
+def _lay_out(stage: Stage, window: tuple[int, int], dtype: type) -> SplitStage:
     parts: dict[int, list[Tree]] = {}
     for tree in stage.trees:
-        is_narrow = all(haar.is_narrow(node.feature) for node in tree.nodes)
+        is_narrow = all(map(haar.is_narrow, tree.features))
         parts.setdefault(16 if is_narrow else 32, []).append(tree)
-    return {bits: StageVotes.of(trees, window) for bits, trees in parts.items()}
+    return {bits: StageVotes.of(trees, window, dtype) for bits, trees in parts.items()}
 
 
 def _bonuses(cascade: Cascade, sheet: Sheet) -> np.ndarray:
     """(tiles,) head starts. Large windows are few, so each is likelier to be an object."""
     octaves = np.log2(sheet.frames[:, 2] * cascade.box[2] / cascade.window[0])
-    # In float32, like the votes, so that sums are exact in any order.
-    bonuses = cascade.scan.size_bonus * np.clip(octaves, 0, _BONUS_OCTAVES).round(3)
-    return bonuses.astype(np.float32).astype(np.float64)
+    return rounded(cascade.scan.size_bonus * octaves.clip(0, BONUS_OCTAVES))
 
 
 def _votes_at(

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from vjface.detection.pyramid import Level
 from vjface.integral import grid_shape
@@ -54,7 +53,7 @@ class Sheet(NamedTuple):
     def by_window(self, values: np.ndarray) -> np.ndarray:
         """A value for each tile to one for each window. Any that no tile owns means nothing."""
         # Filling slices is faster than indexing by `owners`.
-        spread = np.zeros(self.owners.shape)
+        spread = np.zeros(self.owners.shape, values.dtype)
         bounds = (self.extents // (self.stride * 2)).tolist()
         for value, (left, top, right, bottom) in zip(values, bounds, strict=True):
             spread[top:bottom, left:right] = value
@@ -79,7 +78,10 @@ class Sheet(NamedTuple):
 
     def patches(self, places: Places, window: tuple[int, int]) -> np.ndarray:
         """The pixels of N windows, as (N, H, W) uint8."""
-        return sliding_window_view(self.pixels, window[::-1])[places.y, places.x]
+        # Several times as fast to make as `sliding_window_view`.
+        flat, (width, height), row = self.pixels.ravel(), window, self.pixels.shape[1]
+        shape = len(flat) - (height - 1) * row - width + 1, height, width
+        return np.ndarray(shape, np.uint8, flat, strides=(1, row, 1))[places.y * row + places.x]
 
 
 def stacked(patches: np.ndarray) -> Sheet:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from copy import copy
+from itertools import groupby
 from math import prod
+from operator import attrgetter
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from vjface.detection.votes import StageVotes
 
 # Work is done in blocks of this many windows, which stay in the processor's cache.
 _BLOCK, _GATHER_BLOCK = 1 << 17, 1 << 14
-_MOST_COPIED = 1 << 23
+_MOST_COPIED, _MOST_ANSWERS = 1 << 23, 1 << 22
 # Rough costs in nanoseconds, to choose between gathering and copying.
 _GATHER_EXTRA, _GATHER_CALLS = 1.5, 4000.0
 _COPY_WINDOW, _COPY_CORNER = 30.0, 0.3
@@ -80,9 +82,9 @@ class Tables:
         def votes(block: slice) -> np.ndarray:
             count = block.stop - block.start
             sums = self._sums(stage, block, lambda entries: entries[:count], by_cells=True)
-            return stage.node_by_node(sums, self.factors[block])
+            return stage.from_sums(sums, self.factors[block])
 
-        return _in_blocks(votes, len(self.factors), _BLOCK)
+        return _in_blocks(votes, len(self.factors), _BLOCK, stage)
 
     def votes_at(self, stage: StageVotes, windows: np.ndarray) -> np.ndarray:
         """The votes of (N,) rising windows, which are among those of the last call."""
@@ -92,9 +94,9 @@ class Tables:
         if not (self._copies and (on_grid or self._copies.has_every_corner)):
             corners = prod(self._corner_shape) / (step_x * step_y if on_grid else 1)
             copying = count * (_COPY_WINDOW + _COPY_CORNER * corners)
-            # The copies will serve about as many nodes again in the next stages.
-            saving = 2 * stage.node_count * (_GATHER_EXTRA * count + _GATHER_CALLS)
-            if copying > saving or count * corners > _MOST_COPIED:
+            # The copies will serve about as many features again in the next stages.
+            saving = 2 * stage.feature_count * (_GATHER_EXTRA * count + _GATHER_CALLS)
+            if copying > saving or count * max(corners, stage.feature_count) > _MOST_COPIED:
                 return self._gathered_votes(stage, windows)
             self._copies = self._copy(windows, on_grid)
         return self._copies.votes_at(stage, windows)
@@ -107,9 +109,9 @@ class Tables:
             at = windows[block] - span.start
             by_cells = len(at) * _CELLS_A_GATHER > at[-1]
             sums = self._sums(stage, span, lambda row: row.take(at, None, None, "wrap"), by_cells)
-            return stage.node_by_node(sums, self.factors[windows[block]])
+            return stage.from_sums(sums, self.factors[windows[block]])
 
-        return _in_blocks(votes, len(windows), _GATHER_BLOCK)
+        return _in_blocks(votes, len(windows), _GATHER_BLOCK, stage)
 
     def _sums(
         self,
@@ -118,7 +120,7 @@ class Tables:
         pick: Callable[[np.ndarray], np.ndarray],
         by_cells: bool,
     ) -> Iterator[np.ndarray]:
-        """Each node's feature sums, for the windows that `pick` takes from a `span` of them.
+        """Each feature's sums, for the windows that `pick` takes from a `span` of them.
 
         `by_cells` sums a feature's cell at every place in two steps, and reads two to four of
         those sums in place of six to nine corners.
@@ -134,10 +136,13 @@ class Tables:
             return y // step_y * row + x // step_x
 
         plane = self._entries(0)[span.start : span.stop + offset(*self._window)]
-        for width, height, cells in tilings:
+        for height, as_tall in groupby(tilings, attrgetter("height")):
             columns = plane[offset(0, height) :] - plane[: -offset(0, height)]
-            sums = columns[offset(width, 0) :] - columns[: -offset(width, 0)]
-            yield haar.weighted_sum((pick(sums[offset(x, y) :]), weight) for x, y, weight in cells)
+            for width, alike in groupby(as_tall, attrgetter("width")):
+                sums = columns[offset(width, 0) :] - columns[: -offset(width, 0)]
+                for _, _, cells in alike:
+                    parts = ((pick(sums[offset(x, y) :]), weight) for x, y, weight in cells)
+                    yield haar.weighted_sum(parts)
 
     def _is_on_grid(self, stage: StageVotes) -> bool:
         return stage.grid is not None and not any(stage.grid % step for step in self._sheet.stride)
@@ -176,8 +181,10 @@ class Tables:
         return self._planes[kind, y, x]
 
 
-def _in_blocks(work: Callable[[slice], np.ndarray], count: int, most: int) -> np.ndarray:
+def _in_blocks(
+    work: Callable[[slice], np.ndarray], count: int, most: int, stage: StageVotes
+) -> np.ndarray:
     """The results of `work` on nearly equal slices of `range(count)`, joined."""
-    pieces = -(-count // most)
+    pieces = -(-count // min(most, _MOST_ANSWERS // stage.feature_count))
     results = [work(slice(count * i // pieces, count * (i + 1) // pieces)) for i in range(pieces)]
     return results[0] if pieces == 1 else np.concatenate(results)

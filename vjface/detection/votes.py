@@ -1,37 +1,60 @@
 """One stage's summed votes for many windows.
 
-Nodes are taken eight at a time. Their answers make a byte, and a table gives that byte's votes,
-so stumps and trees cost the same and nothing branches. Float32 leaves are added in float64, as
-in OpenCV; that leaves bits to spare, so the order of the additions does not matter.
+Each feature of a tree is summed once, and its answer is the count of its thresholds that lie above
+it. A few answers make a byte, and a table gives that byte's votes, so nothing branches.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain, islice
 from math import gcd
-from operator import iadd
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from vjface import haar
-from vjface.cascade import MAX_TREE_NODES, Feature, Tree
+from vjface.cascade import BONUS_OCTAVES, Cascade, Feature, Tree
 
-# Row i holds node i's answer (is the value below the threshold?) in each of the 256 bytes.
-_ANSWERS = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(bool)
-_BIT_VALUES = np.array([128, 64, 32, 16, 8, 4, 2, 1], np.uint8)
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+_CODES = 256
+_VOTE_STEP = 2.0**-12
 _VALUES_A_BLOCK = 1 << 16
 
 
-class _Group(NamedTuple):
-    """Up to eight nodes' features, (corner, weight) terms and thresholds, and (256,) votes."""
+class _Question(NamedTuple):
+    """A feature, its (corner, weight) terms, and its falling thresholds."""
 
-    features: list[Feature]
-    terms: list[list[tuple[int, int]]]
+    feature: Feature
+    terms: list[tuple[int, int]]
     thresholds: list[float]
+
+
+class _Group(NamedTuple):
+    """`table` has a vote for each way to answer. The first answer is its index's highest digit."""
+
+    questions: list[_Question]
     table: np.ndarray
+
+
+class _Padded(NamedTuple):
+    """Q questions in G groups of up to K, as arrays. What only fills them up has no effect.
+
+    corners, weights: (terms, Q). thresholds: (most of one question, Q, 1).
+    members: (G * K,), each group's questions. digits: (G, K), what their answers count for.
+    tables: those of all groups, joined. table_starts: (G, 1).
+    """
+
+    corners: np.ndarray
+    weights: np.ndarray
+    thresholds: np.ndarray
+    members: np.ndarray
+    digits: np.ndarray
+    tables: np.ndarray
+    table_starts: np.ndarray
 
 
 class StageVotes:
@@ -39,19 +62,20 @@ class StageVotes:
 
     def __init__(self, groups: list[_Group], window: tuple[int, int]) -> None:
         self._groups, self._window = groups, window
-        self.node_count = sum(len(group.terms) for group in groups)
+        self._questions = [question for group in groups for question in group.questions]
+        self.feature_count = len(self._questions)
 
     @classmethod
-    def of(cls, trees: Sequence[Tree], window: tuple[int, int]) -> StageVotes:
+    def of(cls, trees: Sequence[Tree], window: tuple[int, int], dtype: type) -> StageVotes:
         groups: list[_Group] = []
-        for tree in trees:
-            if not groups or len(groups[-1].terms) + len(tree.nodes) > MAX_TREE_NODES:
-                groups.append(_Group([], [], [], np.zeros(256)))
-            features, terms, thresholds, table = groups[-1]
-            features += [node.feature for node in tree.nodes]
-            table += tree_votes(tree, _ANSWERS[len(terms) :])
-            terms += [haar.corner_weights(node.feature, window) for node in tree.nodes]
-            thresholds += [node.threshold for node in tree.nodes]
+        # Features whose cells are of one size can share work if they are neighbours.
+        for tree in sorted(trees, key=lambda tree: haar.cell_size(tree.nodes[0].feature)[::-1]):
+            questions, table = _as_group(tree, window, dtype)
+            if groups and len(groups[-1].table) * len(table) <= _CODES:
+                earlier = groups.pop()
+                questions = earlier.questions + questions
+                table = np.add.outer(earlier.table, table).ravel()
+            groups.append(_Group(questions, table))
         return cls(groups, window)
 
     @classmethod
@@ -73,79 +97,123 @@ class StageVotes:
 
     @cached_property
     def tilings(self) -> list[haar.Tiling] | None:
-        """Every node's feature as cells, if they all can be."""
-        tilings = [haar.tiling(feature) for group in self._groups for feature in group.features]
+        """Every feature as cells, if they all can be."""
+        tilings = [haar.tiling(question.feature) for question in self._questions]
         return list(filter(None, tilings)) if all(tilings) else None
 
     @property
     def terms(self) -> Iterator[list[tuple[int, int]]]:
-        """Every node's feature as (corner, weight) pairs."""
-        return (terms for group in self._groups for terms in group.terms)
+        """Every feature as (corner, weight) pairs."""
+        return (question.terms for question in self._questions)
 
-    def node_by_node(self, node_sums: Iterator[np.ndarray], factors: np.ndarray) -> np.ndarray:
-        """The (N,) votes of thousands of windows, from each node's (N,) feature sums in turn."""
+    def from_sums(self, feature_sums: Iterator[np.ndarray], factors: np.ndarray) -> np.ndarray:
+        """The (N,) votes of thousands of windows, from each feature's (N,) sums in turn."""
 
-        def votes(group: _Group) -> np.ndarray:
-            answers = np.zeros(len(factors), np.uint8)
-            for threshold, sums in zip(group.thresholds, node_sums, strict=False):
-                answers += answers
-                answers += (haar.normalised(sums, factors) < np.float32(threshold)).view(np.uint8)
-            return group.table[:: 1 << (8 - len(group.terms))].take(answers, mode="wrap")
+        def stacked(block: slice) -> np.ndarray:
+            return np.array(list(islice(feature_sums, block.stop - block.start)), np.float32)
 
-        return reduce(iadd, map(votes, self._groups))
+        return self._votes(stacked, factors)
 
-    def all_at_once(
+    def from_entries(
         self, entries: np.ndarray, factors: np.ndarray, rows: np.ndarray | None = None
     ) -> np.ndarray:
         """The (N,) votes of windows whose `entries` are a (corners, N) matrix.
 
         If it holds only some corners, corner c is in row `rows[c]`.
         """
-        corners, weights, thresholds, tables, table_starts = self._padded
-        corners = corners if rows is None else rows.take(corners)
-        weights, bit_values = (
-            weights.astype(entries.dtype, copy=False),
-            _BIT_VALUES[-corners.shape[2] :],
-        )
-        answers = np.empty((len(tables), len(factors)), np.uint8)
-        step = max(_VALUES_A_BLOCK // 8 // len(factors), 1)
+        corners = self._padded.corners if rows is None else rows.take(self._padded.corners)
+        weights = self._padded.weights.astype(entries.dtype, copy=False)
+
+        def sums(block: slice) -> np.ndarray:
+            return np.einsum("cqn,cq->qn", entries.take(corners[:, block], 0), weights[:, block])
+
+        return self._votes(sums, factors)
+
+    def _votes(self, sums: Callable[[slice], np.ndarray], factors: np.ndarray) -> np.ndarray:
+        """`sums` gives the (K, N) sums of a block of features."""
+        _, _, thresholds, members, digits, tables, table_starts = self._padded
+        answers = np.empty((self.feature_count, len(factors)), np.uint8)
+        step = max(_VALUES_A_BLOCK // len(factors), 1)
         for first in range(0, len(answers), step):
             block = slice(first, first + step)
-            sums = np.einsum("cgkn,cgk->gkn", entries.take(corners[:, block], 0), weights[:, block])
-            below = haar.normalised(sums, factors) < thresholds[block]
-            np.einsum("gkn,k->gn", below.view(np.uint8), bit_values, out=answers[block])
-        return np.einsum("gn->n", tables.take(answers + table_starts, mode="wrap"))
+            below = haar.normalised(sums(block), factors) < thresholds[:, block]
+            np.add.reduce(below.view(np.uint8), 0, np.uint8, out=answers[block])
+        grouped = answers if digits.size == len(answers) else answers.take(members, axis=0)
+        codes = np.einsum("gkn,gk->gn", grouped.reshape(*digits.shape, -1), digits)
+        return np.add.reduce(tables.take(codes + table_starts, mode="wrap"))
 
     @cached_property
-    def _padded(self) -> tuple[np.ndarray, ...]:
-        """Corners and weights as (terms, groups, nodes), thresholds, tables and their starts.
-
-        Missing terms and nodes have no weight, and a table does not depend on a missing node.
-        """
-        groups = self._groups
-        sizes = np.array([len(group.terms) for group in groups])
-        has_node = np.arange(sizes.max()) < sizes[:, None]
-        thresholds = np.zeros(has_node.shape, np.float32)
-        thresholds[has_node] = [threshold for group in groups for threshold in group.thresholds]
-        nodes = list(self.terms)
-        lengths = np.zeros(has_node.shape, int)
-        lengths[has_node] = list(map(len, nodes))
-        terms = np.zeros((*lengths.shape, lengths.max(), 2), np.intp)
-        numbers = np.fromiter(chain.from_iterable(chain(*nodes)), np.intp)
-        terms[np.arange(lengths.max()) < lengths[..., None]] = numbers.reshape(-1, 2)
-        corners, weights = terms.transpose(3, 2, 0, 1).copy()
+    def _padded(self) -> _Padded:
+        corners = _filled([[corner for corner, _ in terms] for terms in self.terms], 0, np.intp)
+        weights = _filled([[weight for _, weight in terms] for terms in self.terms], 0, np.int32)
         # Small arrays stay in the cache from one image to the next.
         weights = weights.astype(np.int16 if np.abs(weights).max() < 1 << 15 else np.int32)
-        tables = np.array([group.table[:: 1 << (8 - sizes.max())] for group in groups])
-        starts = np.arange(len(groups))[:, None] * tables.shape[1]
-        return corners.copy(), weights, thresholds[..., None], tables, starts
+        thresholds = _filled([each.thresholds for each in self._questions], -np.inf, np.float32)
+
+        asked = [[len(each.thresholds) + 1 for each in group.questions] for group in self._groups]
+        ways = _filled(asked, 1, np.intp).T
+        is_asked, so_far = ways > 1, ways.cumprod(axis=1)
+        digits = (so_far[:, -1:] // so_far * is_asked).astype(np.uint8, order="C")
+        tables = np.concatenate([group.table for group in self._groups])
+        starts = (so_far[:, -1].cumsum() - so_far[:, -1]).astype(np.min_scalar_type(len(tables)))
+        members = is_asked.cumsum() - 1
+        return _Padded(
+            corners, weights, thresholds[..., None], members, digits, tables, starts[:, None]
+        )
 
 
-def tree_votes(tree: Tree, below: np.ndarray | list[np.ndarray], start: int = 0) -> np.ndarray:
-    """(N,) float32 votes of a tree, given (nodes, N) masks of the values below each threshold."""
-    node = tree.nodes[start]
-    left, right = (
-        tree_votes(tree, below, child) if child > 0 else np.float32(tree.leaves[-child])
-        for child in (node.left, node.right)
+def _filled(lists: list[list], filler: float, dtype: type) -> np.ndarray:
+    """Lists as the columns of a matrix, the shorter ones filled up."""
+    lengths = np.array(list(map(len, lists)))
+    result = np.full((len(lists), lengths.max()), filler, dtype)
+    result[np.arange(lengths.max()) < lengths[:, None]] = list(chain(*lists))
+    return result.T.copy()
+
+
+def rounded(votes: ArrayLike) -> np.ndarray:
+    """Votes on a grid that is coarse enough for their float32 sums to be exact."""
+    return np.round(np.divide(votes, _VOTE_STEP)) * _VOTE_STEP
+
+
+def exact_type(cascade: Cascade) -> type:
+    """The narrowest float that adds a cascade's votes without rounding, and so in any order."""
+    votes = np.array([vote for stage in cascade.stages for t in stage.trees for vote in t.leaves])
+    largest = np.abs(votes).sum() + BONUS_OCTAVES * abs(cascade.scan.size_bonus)
+    return (
+        np.float32 if largest < 2**24 * _VOTE_STEP and all(votes == rounded(votes)) else np.float64
     )
-    return np.where(below[start], left, right)
+
+
+def leaves_reached(children: Sequence[tuple[int, int]], below: Sequence[np.ndarray]) -> np.ndarray:
+    """(N,) leaf numbers, from each node's children and (N,) mask of values below its threshold."""
+
+    def reached(node: int) -> np.ndarray:
+        left, right = (reached(child) if child > 0 else np.int8(-child) for child in children[node])
+        return np.where(below[node], left, right)
+
+    return reached(0)
+
+
+def _as_group(tree: Tree, window: tuple[int, int], dtype: type) -> _Group:
+    asked: dict[Feature, list[float]] = {}
+    for node in tree.nodes:
+        asked.setdefault(node.feature, []).append(node.threshold)
+    for thresholds in asked.values():
+        thresholds.sort(reverse=True)
+    features = list(asked)
+    shape = [
+        (features.index(feature), asked[feature].index(threshold), left, right)
+        for feature, threshold, left, right in tree.nodes
+    ]
+    questions = [_Question(each, haar.corner_weights(each, window), asked[each]) for each in asked]
+    votes: np.ndarray = np.array(tree.leaves, np.float32).astype(dtype)
+    return _Group(questions, votes[_leaf_of_each_code(tuple(shape))])
+
+
+@lru_cache(maxsize=256)
+def _leaf_of_each_code(shape: tuple[tuple[int, int, int, int], ...]) -> np.ndarray:
+    """`shape` has each node's question, its threshold's place in that question, and children."""
+    ways = np.bincount([question for question, *_ in shape]) + 1
+    answers = np.indices(tuple(ways)).reshape(len(ways), -1)
+    below = [answers[question] > place for question, place, *_ in shape]
+    return leaves_reached([node[2:] for node in shape], below)

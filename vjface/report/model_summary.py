@@ -7,7 +7,7 @@ import numpy as np
 
 from vjface.cascade import Cascade
 from vjface.formats.model_json import compact
-from vjface.windows import mean_nodes_per_window
+from vjface.windows import mean_features_per_window
 
 
 def summary(cascade: Cascade, reaching: np.ndarray | None = None) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _facts(cascade: Cascade, noun: str, reaching: np.ndarray | None) -> Iterator
 
 def _cost(cascade: Cascade, reaching: np.ndarray | None) -> str:
     if reaching is not None:
-        return f"{mean_nodes_per_window(cascade, reaching):.2f}, over {reaching[0]:,} windows"
+        return f"{mean_features_per_window(cascade, reaching):.2f}, over {reaching[0]:,} windows"
     recorded = cascade.provenance.get("mean_stumps_per_window")
     if recorded is None:
         return "not recorded; --images measures it"

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from vjface.cascade import Node, Tree
+from vjface.detection.votes import rounded
+from vjface.training.search import Weak
 from vjface.training.stumps import StumpSearch
 
 # A stump without errors would get an endless vote.
 _LEAST_ERROR = 1e-4
 
 Votes = Callable[[Tree], np.ndarray]
-Boost = Callable[[np.ndarray, np.ndarray, StumpSearch, Votes], Iterator[Tree]]
+Boost = Callable[[np.ndarray, np.ndarray, Callable[[np.ndarray], Weak], Votes], Iterator[Tree]]
 
 
 def starting_weights(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -43,7 +45,7 @@ def boost_stumps(
     while True:
         stump = search(labels * weights)
         error = max(0.5 - stump.edge, _LEAST_ERROR)
-        vote = float(np.float32(stump.polarity * np.log((1 - error) / error) / 2))
+        vote = float(rounded(stump.polarity * np.log((1 - error) / error) / 2))
         tree = Tree((Node(stump.feature, stump.threshold),), (-vote, vote))
         yield tree
         weights = reweighted(weights, labels, votes(tree))

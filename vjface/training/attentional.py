@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +18,14 @@ from vjface.training.mining import Mined, mine
 from vjface.training.options import TrainingOptions
 from vjface.training.progress import Progress, StageDone, Step
 from vjface.training.samples import Samples
+from vjface.training.search import Criterion, exact_search
 from vjface.training.shortlist import ShortlistSearch
 from vjface.training.sources import Picture
 from vjface.training.space import FeatureSpace
 from vjface.training.stages import StageSamples, grow_stage, stage_goal
-from vjface.training.stumps import exact_search
+from vjface.training.stumps import LEAST_ERROR
 from vjface.training.suspects import suspicions
-from vjface.training.trees import boost_trees
+from vjface.training.trees import LEAST_OVERLAP, TREES_A_BYTE, boost_trees
 
 # Mining gives up after enough windows to find this share of its negatives at the target rate.
 _SHARE_AT_TARGET = 0.007
@@ -32,8 +33,25 @@ _LEAST_NEGATIVES = 50
 _PARTS_TRIED, _MOST_PARTS = 3000, 0.25
 _STALLED_RATE, _LONG_STAGE = 0.9, 64
 _REFINE_RATE = 2e-4
-_STUMP_STAGES = 5
-_GRID_STAGES = 7
+_TRIES = 4
+
+
+class _Learner(NamedTuple):
+    """grid_stages: those that keep to the cheapest features, as they see the most windows.
+
+    batch: under the default schedule, stages grow by this many trees at a time.
+    """
+
+    boost: Boost
+    criterion: Criterion
+    grid_stages: int
+    batch: int
+
+
+_LEARNERS = {
+    "stumps": _Learner(boost_stumps, LEAST_ERROR, grid_stages=7, batch=1),
+    "trees": _Learner(boost_trees, LEAST_OVERLAP, grid_stages=4, batch=TREES_A_BYTE),
+}
 
 
 @dataclass(frozen=True)
@@ -71,7 +89,11 @@ class CascadeTrainer:
         if reason := self._reason_to_stop(state, mined):
             return reason
 
-        faces, face_scores = self._faces(self.faces.training, self.counts[0], scanner, face_rng)
+        # Once the scan looks around a window too, a face needs to score well at only one place.
+        tries = _TRIES if state.cascade.scan.refine_after and options.augment else 1
+        faces, face_scores = self._faces(
+            self.faces.training, self.counts[0], scanner, face_rng, tries
+        )
         held_out, held_scores = self._faces(self.faces.held_out, self.counts[1], scanner, face_rng)
 
         carried = 1 if options.carry else 0
@@ -83,21 +105,24 @@ class CascadeTrainer:
             held_out=self.held_out_room.filled(held_out, self.executor),
             held_out_scores=held_scores * carried,
         )
-        goal = stage_goal(options, number, len(self.faces.training), len(self.faces.held_out))
+        boost, criterion, grid_stages, batch = _LEARNERS[options.learner]
+        goal = stage_goal(
+            options, number, len(self.faces.training), len(self.faces.held_out), batch
+        )
+        grid = state.cascade.scan.stride if number < grid_stages else 1
+        space = FeatureSpace(state.cascade.window, options.pairs, grid, narrow=True)
         search = (
-            exact_search(data.samples, self.executor)
+            exact_search(data.samples, criterion, self.executor)
             if options.search == "exact"
-            else ShortlistSearch(
-                data.samples, _space(state.cascade, options), search_rng, self.executor
-            )
+            else ShortlistSearch(data.samples, criterion, space, search_rng, self.executor)
         )
         task = f"Stage {number + 1}: boosting"
         stage, votes, held_votes = grow_stage(
             data,
             goal,
             search,
-            _learner(options, number),
-            on_round=lambda nodes: self.progress(Step(task, nodes, goal.most_nodes)),
+            boost,
+            on_round=lambda trees: self.progress(Step(task, trees, goal.most_trees)),
         )
 
         capped = (stage.false_positive_rate or 0) > goal.false_positive_rate
@@ -114,10 +139,15 @@ class CascadeTrainer:
         return None
 
     def _faces(
-        self, numbers: np.ndarray, count: int, scanner: Scanner, rng: np.random.Generator
+        self,
+        numbers: np.ndarray,
+        count: int,
+        scanner: Scanner,
+        rng: np.random.Generator,
+        tries: int = 1,
     ) -> tuple[np.ndarray, np.ndarray]:
         patches, scores = surviving_faces(
-            self.faces, numbers, count, scanner, self.options, rng, self.executor
+            self.faces, numbers, count, scanner, self.options, rng, self.executor, tries=tries
         )
         if not len(patches):
             raise VjfaceError(
@@ -192,19 +222,6 @@ def _stalled(cascade: Cascade) -> str | None:
     ):
         return "new stages reject almost nothing; to do better, add more examples of the object"
     return None
-
-
-def _space(cascade: Cascade, options: TrainingOptions) -> FeatureSpace:
-    """The first stages see the most windows, so they keep to the features that cost least."""
-    grid = cascade.scan.stride if len(cascade.stages) < _GRID_STAGES else 1
-    return FeatureSpace(cascade.window, options.pairs, grid, narrow=True)
-
-
-def _learner(options: TrainingOptions, number: int) -> Boost:
-    if options.learner == "stumps":
-        return boost_stumps
-    # Node for node, stumps reject more at first, where detection spends its time.
-    return partial(boost_trees, depth=1 if number < _STUMP_STAGES else 2)
 
 
 def _refine_after(cascade: Cascade) -> int | None:

@@ -10,6 +10,7 @@ _GAMMA_DEVIATION = 0.25
 _SHADING_DEVIATION = 0.14
 _NOISY_SHARE, _MOST_NOISE = 0.1, 0.25
 _BLURRED_SHARE = 0.12
+_PRINTED_SHARE = 0.1
 _CUT_SHARE = 0.02
 # A window this much smaller than the object overlaps it by well under a half.
 _PART_SIZE, _PART_SIZE_REACH = 0.53, 0.12
@@ -21,16 +22,18 @@ def jittered(
     cascade: Cascade,
     mirror: bool,
     rng: np.random.Generator,
+    placing: np.random.Generator,
     parts: bool = False,
 ) -> np.ndarray:
     """One random (N, H, W) uint8 window from the middle of each of N larger crops.
 
     A window's pixel spans `zoom` pixels of a crop. With `parts`, it shows only part of the object.
+    `placing` draws its place and size, and `rng` all else.
     """
     count, (width, height), scan = len(crops), cascade.window, cascade.scan
 
-    def uniform(reach: float) -> np.ndarray:
-        return rng.uniform(-reach, reach, (count, 1, 1)).astype(np.float32)
+    def uniform(reach: float, source: np.random.Generator = rng) -> np.ndarray:
+        return source.uniform(-reach, reach, (count, 1, 1)).astype(np.float32)
 
     def normal(deviation: float) -> np.ndarray:
         return rng.normal(0, deviation, (count, 1, 1)).astype(np.float32)
@@ -44,14 +47,14 @@ def jittered(
 
     across, down = axis(width, (1, -1)), axis(height, (-1, 1))
     # The nearest window is at most half a stride and half a scale step away.
-    size = zoom * scan.scale_factor ** uniform(0.5)
+    size = zoom * scan.scale_factor ** uniform(0.5, placing)
     if parts:
         share = _PART_SIZE + uniform(_PART_SIZE_REACH)
         size, room = zoom * share, 1 / share - 1
         across, down = across + uniform(width / 2) * room, down + uniform(height / 2) * room
     aspect = np.exp(normal(_ASPECT_DEVIATION))
-    u = (across + uniform(scan.stride / 2)) * size * aspect
-    v = (down + uniform(scan.stride / 2)) * size / aspect
+    u = (across + uniform(scan.stride / 2, placing)) * size * aspect
+    v = (down + uniform(scan.stride / 2, placing)) * size / aspect
     if mirror:
         u *= np.sign(uniform(1))
     # A long object's ends move far for a small turn, so it is turned less.
@@ -62,6 +65,7 @@ def jittered(
 
     blurred = light[count - int(count * _BLURRED_SHARE) :]
     _blur(blurred, np.abs(uniform(1 / 3))[: len(blurred)])
+    _print(light[count // 2 :][: int(count * _PRINTED_SHARE)], rng)
     light **= np.exp(normal(_GAMMA_DEVIATION))
     light *= np.exp(across * normal(2 * _SHADING_DEVIATION / width))
     light *= np.exp(down * normal(_SHADING_DEVIATION / height))
@@ -70,6 +74,19 @@ def jittered(
     noisy += strength * rng.standard_normal(noisy.shape, np.float32)
     light *= 255 / np.maximum(light.max(axis=(1, 2), keepdims=True), 1)
     return np.maximum(light + 0.5, 0).astype(np.uint8)
+
+
+def _print(windows: np.ndarray, rng: np.random.Generator) -> None:
+    """Make (N, H, W) windows harsh, as print and ink do: edges gain, and the tones are cut off."""
+    flatness, paper, ink = rng.random((3, len(windows), 1, 1), np.float32)
+    shading = windows.copy()
+    for _ in range(2):
+        _blur(shading, np.full((1, 1, 1), 1 / 3, np.float32))
+    windows -= flatness * shading
+    windows -= windows.mean(axis=(1, 2), keepdims=True)
+    windows /= windows.std(axis=(1, 2), keepdims=True) + 1e-6
+    black, white = -0.7 - 2 * ink, 1.2 * paper - 0.2
+    np.clip((windows - black) / (white - black), 0, 1, out=windows)
 
 
 def _blur(windows: np.ndarray, shares: np.ndarray) -> None:

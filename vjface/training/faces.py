@@ -167,15 +167,17 @@ def surviving_faces(
     rng: np.random.Generator,
     executor: Executor | None,
     parts: bool = False,
+    tries: int = 1,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Make `count` windows on the crops `numbers`, or on `parts` of them, using each as often.
 
-    Gives those that pass the cascade so far, as (N, H, W) uint8, and their (N,) scores.
+    Each is the best-scoring of `tries` places. Gives those that pass the cascade so far, as
+    (N, H, W) uint8, and their (N,) scores.
     """
     chosen = rng.permutation(np.resize(rng.permutation(numbers), count))
-    step = _PIXELS_A_TASK // int(np.prod(scanner.cascade.window))
+    step = _PIXELS_A_TASK // int(np.prod(scanner.cascade.window)) // tries
     tasks = [(chosen[i : i + step], int(rng.integers(2**63))) for i in range(0, count, step)]
-    make = partial(_make_windows, faces.crops, faces.zoom, scanner, options, parts)
+    make = partial(_make_windows, faces.crops, faces.zoom, scanner, options, parts, tries)
     with closing(ordered_map(executor, make, tasks)) as results:
         patches, scores = zip(*results, strict=True)
     return np.concatenate(patches), np.concatenate(scores)
@@ -187,17 +189,23 @@ def _make_windows(
     scanner: Scanner,
     options: TrainingOptions,
     parts: bool,
+    tries: int,
     task: tuple[np.ndarray, int],
 ) -> tuple[np.ndarray, np.ndarray]:
     numbers, seed = task
+    step = max(_PIXELS_A_BLOCK // int(np.prod(scanner.cascade.window)), 8)
 
-    def blocks() -> Iterator[np.ndarray]:
-        rng = np.random.default_rng(seed)
-        step = max(_PIXELS_A_BLOCK // int(np.prod(scanner.cascade.window)), 8)
+    def blocks(attempt: int) -> Iterator[np.ndarray]:
+        # Every attempt shows the same faces in the same light, from slightly other places.
+        rng, placing = np.random.default_rng(seed), np.random.default_rng([seed, attempt + 1])
         for start in range(0, len(numbers), step):
             block = crops.array[numbers[start : start + step]]
-            yield jittered(block, zoom, scanner.cascade, options.mirror, rng, parts)
+            if options.augment:
+                block = jittered(block, zoom, scanner.cascade, options.mirror, rng, placing, parts)
+            yield block
 
-    patches = np.concatenate(list(blocks())) if options.augment else crops.array[numbers]
+    patches = np.concatenate([block for attempt in range(tries) for block in blocks(attempt)])
     scores = scanner.score_windows(patches)
-    return patches[np.isfinite(scores)], scores[np.isfinite(scores)]
+    best = np.arange(len(numbers)) + len(numbers) * scores.reshape(tries, -1).argmax(axis=0)
+    best = best[np.isfinite(scores[best])]
+    return patches[best], scores[best]

@@ -9,7 +9,7 @@ from vjface import haar
 from vjface.cascade import Feature, Tree
 from vjface.detection.sheets import stacked
 from vjface.detection.tables import Tables
-from vjface.detection.votes import tree_votes
+from vjface.detection.votes import leaves_reached
 from vjface.parallel import ordered_map
 from vjface.training.scratch import Scratch, SharedArray
 
@@ -49,8 +49,10 @@ class Samples(NamedTuple):
 
     def votes(self, tree: Tree) -> np.ndarray:
         """(N,) float32 votes."""
-        below = [self.values(node.feature) < np.float32(node.threshold) for node in tree.nodes]
-        return tree_votes(tree, below)
+        values = {feature: self.values(feature) for feature in tree.features}
+        below = [values[node.feature] < np.float32(node.threshold) for node in tree.nodes]
+        leaves = leaves_reached([(node.left, node.right) for node in tree.nodes], below)
+        return np.array(tree.leaves, np.float32).take(leaves)
 
     def filled(self, patches: np.ndarray, executor: Executor | None = None) -> "Samples":
         """(N, H, W) uint8 patches as samples, in the memory of these, which must hold N."""

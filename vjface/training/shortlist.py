@@ -1,4 +1,4 @@
-"""The default stump search: a race that gives more samples to fewer features, lap by lap.
+"""The default feature search: a race that gives more samples to fewer features, lap by lap.
 
 1. Random features, and the runners-up of earlier rounds, run on a few samples drawn by weight.
 2. The best of them run on a larger draw.
@@ -8,102 +8,87 @@
 
 from concurrent.futures import Executor
 from functools import partial
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 
 from vjface import haar
 from vjface.parallel import ordered_map
 from vjface.training.samples import Samples
+from vjface.training.search import Criterion, Weak, blocks_of_one_shape, winner
 from vjface.training.space import FeatureSpace
-from vjface.training.stumps import Stump, binned_edges, blocks_of_one_shape, fit_stump
 
 # Independent races, which can run side by side. Fixed, so that --jobs changes no result.
 LANES = 2
 _BLOCK = 1 << 17
 _DRAWN_CORNERS = 1 << 24
-_THRESHOLDS_IN_DEVIATIONS = np.array([-1.5, -0.9, -0.42, 0, 0.42, 0.9, 1.5], np.float32)
+# The size of one lane's race. Draws count the samples of each class.
+_RANDOM_FEATURES, _REMEMBERED, _SMALL_DRAW = 1500, 500, 1024
+_SECOND_LAP, _LARGE_DRAW = 200, 4096
+_CLIMBS, _LEADERS, _FINALISTS = 2, 10, 10
 
 
-class Effort(NamedTuple):
-    """The size of one lane's race. Draws count the samples of each class."""
-
-    random_features: int = 1500
-    remembered: int = 500
-    small_draw: int = 1024
-    second_lap: int = 200
-    large_draw: int = 4096
-    climbs: int = 2
-    leaders: int = 10
-    finalists: int = 10
-
-
-# With this many samples, the rest of a round takes so long that a larger race adds little.
-_MANY_SAMPLES = 100_000
-_THOROUGH = Effort(random_features=3000, second_lap=400, large_draw=8192, climbs=3)
-
-
-class ShortlistSearch:
-    """A StumpSearch that nearly matches the exact one in a small part of its time."""
+class ShortlistSearch(Generic[Weak]):
+    """A search that nearly matches the exact one in a small part of its time."""
 
     def __init__(
         self,
         samples: Samples,
+        criterion: Criterion[Weak],
         space: FeatureSpace,
         rng: np.random.Generator,
         executor: Executor | None = None,
     ) -> None:
         self._samples, self._rng, self._executor = samples, rng, executor
-        self._space = space
-        self._effort = _THOROUGH if samples.size >= _MANY_SAMPLES else Effort()
+        self._criterion, self._space = criterion, space
         self._remembered = np.empty((0, 7), np.int64)
 
-    def __call__(self, weights: np.ndarray) -> Stump:
-        race = partial(_race, self._samples, weights.astype(np.float32), self._space, self._effort)
+    def __call__(self, weights: np.ndarray) -> Weak:
+        samples, criterion = self._samples, self._criterion
+        race = partial(_race, samples, criterion, weights.astype(np.float32), self._space)
         starts = [(self._rng.integers(2**63), self._remembered[i::LANES]) for i in range(LANES)]
         results = list(ordered_map(self._executor, race, starts))
         recent = np.concatenate([*(result.runners_up for result in results), self._remembered])
-        self._remembered = recent[_first_of_each(recent)][: self._effort.remembered * LANES]
-        winner = max(results, key=lambda result: result.edge).winner
-        return fit_stump(self._samples, winner, weights)
+        self._remembered = recent[_first_of_each(recent)][: _REMEMBERED * LANES]
+        return criterion.fit(samples, max(results, key=lambda result: result.merit).row, weights)
 
 
 class _Result(NamedTuple):
-    winner: np.ndarray
-    edge: float
+    merit: float
+    row: np.ndarray
     runners_up: np.ndarray
 
 
 def _race(
     samples: Samples,
+    criterion: Criterion,
     weights: np.ndarray,
     space: FeatureSpace,
-    effort: Effort,
     start: tuple[int, np.ndarray],
 ) -> _Result:
     seed, remembered = start
     rng = np.random.default_rng(seed)
-    large = _draw(samples, weights, effort.large_draw, rng)
-    small = large.thinned(effort.small_draw)
+    large = _draw(samples, weights, _LARGE_DRAW, rng)
+    small = large.thinned(_SMALL_DRAW)
 
-    rows = np.concatenate([remembered, space.random(effort.random_features, rng)])
+    rows = np.concatenate([remembered, space.random(_RANDOM_FEATURES, rng)])
     rows = rows[_first_of_each(rows)]
-    rows = rows[_best(small.edges(rows), effort.second_lap)]
-    edges = large.edges(rows)
-    runners_up = rows[_best(edges, effort.second_lap // 5)]
+    rows = rows[_best(small.merits(rows, criterion), _SECOND_LAP)]
+    merits = large.merits(rows, criterion)
+    runners_up = rows[_best(merits, _SECOND_LAP // 5)]
 
     climbed = np.zeros(0, np.intp)
-    for _ in range(effort.climbs):
-        leaders = np.setdiff1d(_best(edges, len(climbed) + effort.leaders), climbed)
-        leaders = leaders[_best(edges[leaders], effort.leaders)]
+    for _ in range(_CLIMBS):
+        leaders = np.setdiff1d(_best(merits, len(climbed) + _LEADERS), climbed)
+        leaders = leaders[_best(merits[leaders], _LEADERS)]
         climbed = np.concatenate([climbed, leaders])
         rows = np.concatenate([rows, space.variants(rows[leaders])])
         rows = rows[_first_of_each(rows)]
-        edges = np.concatenate([edges, large.edges(rows[len(edges) :])])
+        merits = np.concatenate([merits, large.merits(rows[len(merits) :], criterion)])
 
-    finalists = rows[_best(edges, effort.finalists)]
-    edges = binned_edges(samples, finalists, weights.astype(np.float64))
-    return _Result(finalists[edges.argmax()], edges.max(), np.concatenate([finalists, runners_up]))
+    finalists = rows[_best(merits, _FINALISTS)]
+    merit, row = winner(criterion.measure, samples, finalists, weights.astype(np.float64))
+    return _Result(merit, row, np.concatenate([finalists, runners_up]))
 
 
 class _Draw(NamedTuple):
@@ -119,21 +104,21 @@ class _Draw(NamedTuple):
     def thinned(self, count: int) -> "_Draw":
         return self._replace(corners=self.corners[:, :, :count].copy())
 
-    def edges(self, rows: np.ndarray) -> np.ndarray:
-        """(K,) estimates of each feature's best edge, from a few thresholds around its mean."""
+    def merits(self, rows: np.ndarray, criterion: Criterion) -> np.ndarray:
+        """(K,) estimates of each feature's merit, from a few thresholds around its mean."""
         count = self.corners.shape[2]
-        edges = np.empty(len(rows))
+        merits = np.empty(len(rows))
         for block in blocks_of_one_shape(rows, _BLOCK // count):
             values = haar.feature_sums(rows[block], self.corners, self.window)
             few = values[:, :, : max(count // 32, 32)].reshape(len(block), -1).astype(np.float32)
             means = few.mean(axis=1)
             deviations = np.abs(few - means[:, None]).mean(axis=1) * 1.25
-            thresholds = (means + deviations * _THRESHOLDS_IN_DEVIATIONS[:, None]).astype(np.int16)
+            thresholds = (means + deviations * criterion.probes[:, None]).astype(np.int16)
             bits = [np.packbits(values < threshold[:, None, None]) for threshold in thresholds]
             counts = np.bitwise_count(np.array(bits).view(np.uint64)).reshape(-1, count // 64)
             below = counts.sum(axis=1, dtype=np.uint16).reshape(len(bits), -1, 2) / count
-            edges[block] = np.abs(((0.5 - below) * self.class_weights).sum(axis=2)).max(axis=0)
-        return edges
+            merits[block] = criterion.estimate(below, self.class_weights)
+        return merits
 
 
 def _draw(samples: Samples, weights: np.ndarray, count: int, rng: np.random.Generator) -> _Draw:
@@ -153,8 +138,8 @@ def _draw(samples: Samples, weights: np.ndarray, count: int, rng: np.random.Gene
     return _Draw(samples.window, corners, class_weights)
 
 
-def _best(edges: np.ndarray, count: int) -> np.ndarray:
-    return np.argsort(-edges, kind="stable")[:count]
+def _best(merits: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(-merits, kind="stable")[:count]
 
 
 def _first_of_each(rows: np.ndarray) -> np.ndarray:

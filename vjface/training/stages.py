@@ -9,18 +9,22 @@ from vjface.cascade import Stage
 from vjface.training.adaboost import Boost, starting_weights
 from vjface.training.options import TrainingOptions
 from vjface.training.samples import Samples
-from vjface.training.stumps import StumpSearch
+from vjface.training.search import Weak
 
-_MOST_NODES = 256
+_MOST_TREES = 256
 _PLENTY_OF_FACES = 12_000
 
 
 class Goal(NamedTuple):
-    """The rates that a stage aims for, and the most nodes (stumps) that it may spend."""
+    """The rates that a stage aims for, and the most stumps or trees that it may spend.
+
+    It may close only at a multiple of `batch`.
+    """
 
     detection_rate: float
     false_positive_rate: float
-    most_nodes: int
+    most_trees: int
+    batch: int = 1
 
 
 class StageSamples(NamedTuple):
@@ -39,7 +43,9 @@ class StageSamples(NamedTuple):
     held_out_scores: np.ndarray
 
 
-def stage_goal(options: TrainingOptions, number: int, faces: int, held_out: int) -> Goal:
+def stage_goal(
+    options: TrainingOptions, number: int, faces: int, held_out: int, batch: int
+) -> Goal:
     """The goal of stage `number`, counted from 0.
 
     Several windows cover each face and only one must survive, so early stages, which take most
@@ -48,7 +54,7 @@ def stage_goal(options: TrainingOptions, number: int, faces: int, held_out: int)
     """
     if not options.uses_default_schedule:
         detection_rate = options.stage_detection_rate or 0.995
-        return Goal(detection_rate, options.stage_false_positive_rate or 0.5, _MOST_NODES)
+        return Goal(detection_rate, options.stage_false_positive_rate or 0.5, _MOST_TREES)
     boldness = np.clip((faces / _PLENTY_OF_FACES) ** 0.5, 0.25, 1)
     # One odd face among a few `held_out` would hold every threshold down. This sheds it in time.
     least_loss = max(0.002, 0.16 / held_out)
@@ -56,36 +62,37 @@ def stage_goal(options: TrainingOptions, number: int, faces: int, held_out: int)
     return Goal(
         detection_rate=1 - float(max(loss * boldness, min(least_loss, 0.02))),
         false_positive_rate=0.4 if number else 0.15,
-        most_nodes=min(8 * round(1.35**number), _MOST_NODES),
+        most_trees=min(8 * round(1.35**number), _MOST_TREES),
+        batch=batch,
     )
 
 
 def grow_stage(
     data: StageSamples,
     goal: Goal,
-    search: StumpSearch,
-    boost: Boost,
+    search: Callable[[np.ndarray], Weak],
+    boost: Boost[Weak],
     on_round: Callable[[int], None],
 ) -> tuple[Stage, np.ndarray, np.ndarray]:
-    """Add weak classifiers until the goal is met, or its cap on nodes is reached.
+    """Add weak classifiers until the goal is met, or its cap on them is reached.
 
     Gives the stage, and its (N,) summed votes for the samples and for the held-out faces.
     """
     weights = starting_weights(data.labels, data.scores)
     rounds = boost(data.labels, weights, search, data.samples.votes)
     votes, held_out_votes = np.zeros(data.samples.size), np.zeros(data.held_out.size)
-    trees, nodes = [], 0
+    trees = []
     while True:
         tree = next(rounds)
         trees.append(tree)
-        nodes += len(tree.nodes)
         votes += data.samples.votes(tree)
         held_out_votes += data.held_out.votes(tree)
         held_out_scores = data.held_out_scores + held_out_votes
         threshold = threshold_keeping(held_out_scores, goal.detection_rate)
         false_positive_rate = float(np.mean((data.scores + votes)[data.reaches] >= threshold))
-        on_round(nodes)
-        if false_positive_rate <= goal.false_positive_rate or nodes >= goal.most_nodes:
+        on_round(len(trees))
+        is_met = false_positive_rate <= goal.false_positive_rate and not len(trees) % goal.batch
+        if is_met or len(trees) >= goal.most_trees:
             detection_rate = float(np.mean(held_out_scores >= threshold))
             stage = Stage(tuple(trees), threshold, detection_rate, false_positive_rate)
             return stage, votes, held_out_votes

@@ -1,12 +1,10 @@
 """The weighted stump search.
 
-Weights are signed: positive for faces and negative for non-faces, with sizes that sum to 1.
-A stump's edge is 0.5 minus its weighted error. If the weights below a threshold sum to B and all
-of them to T, saying "face above" has the edge T / 2 - B, and saying "face below" its opposite.
+A stump's edge is 0.5 minus its weighted error. If the signed weights below a threshold sum to B
+and all of them to T, "face above" has the edge T / 2 - B, and "face below" its opposite.
 """
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -14,12 +12,10 @@ import numpy as np
 
 from vjface import haar
 from vjface.cascade import Feature
-from vjface.parallel import ordered_map
 from vjface.training.samples import Samples
+from vjface.training.search import Criterion, Winner, class_histograms, merits
 
 _BINS = 256
-_BLOCK = 1 << 17
-_FEATURES_A_TASK = 1 << 13
 
 
 class Stump(NamedTuple):
@@ -54,60 +50,34 @@ def fit_stump(samples: Samples, row: np.ndarray, weights: np.ndarray) -> Stump:
     return Stump(feature, *best_threshold(samples.values(feature), weights))
 
 
-def binned_edges(
-    samples: Samples, rows: np.ndarray, weights: np.ndarray, slack: bool = False
-) -> np.ndarray:
-    """(K,) best edges of K features, with thresholds only between 256 bins: no sorting.
+def _estimate(below: np.ndarray, class_weights: np.ndarray) -> np.ndarray:
+    return np.abs(((0.5 - below) * class_weights).sum(axis=2)).max(axis=0)
+
+
+def _binned_edges(values: np.ndarray, weights: np.ndarray, slack: bool = False) -> np.ndarray:
+    """(K,) best edges of (K, N) values, with thresholds only between 256 bins: no sorting.
 
     With `slack`, gives instead a bound that no threshold at all can beat.
     """
-    # Faces and non-faces get separate bins, which the bound needs.
-    halves = np.where(weights < 0, _BINS, 0).astype(np.float32)
-    edges = np.empty(len(rows))
-    for block in blocks_of_one_shape(rows, _BLOCK // samples.size):
-        values = samples.values_of_rows(rows[block])
-        values -= values.min(axis=1, keepdims=True)
-        values *= (_BINS - 1) / np.maximum(values.max(axis=1, keepdims=True), 1e-20)
-        np.floor(values, out=values)
-        values += halves
-        sums = np.array([np.bincount(bins, weights, 2 * _BINS) for bins in values.astype(np.intp)])
-        faces, others = sums[:, :_BINS], sums[:, _BINS:]
-        after = weights.sum() / 2 - np.cumsum(faces + others, axis=1)
-        if slack:
-            after = np.maximum(after + faces, -(after + others))
-        edges[block] = np.abs(after).max(axis=1)
-    return edges
+    ranges = np.array([values.min(axis=1), values.max(axis=1)])
+    faces, others = class_histograms(values, weights, ranges, _BINS).swapaxes(0, 1)
+    after = weights.sum() / 2 - np.cumsum(faces - others, axis=1)
+    if slack:
+        after = np.maximum(after + faces, others - after)
+    return np.abs(after).max(axis=1)
 
 
-def blocks_of_one_shape(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    """Index arrays that split feature rows into blocks small enough for the cache."""
-    size = max(size, 1)
-    for shape in range(len(haar.SHAPES)):
-        members = np.flatnonzero(rows[:, haar.SHAPE] == shape)
-        for start in range(0, len(members), size):
-            yield members[start : start + size]
-
-
-def exact_search(samples: Samples, executor: Executor | None = None) -> StumpSearch:
-    """Finds the least weighted error over every classic feature and every threshold."""
-    pool = haar.FeaturePool(samples.window)
-
-    def search(weights: np.ndarray) -> Stump:
-        starts = range(0, len(pool), _FEATURES_A_TASK)
-        winners = ordered_map(executor, partial(_best_from, samples, pool, weights), starts)
-        return max(winners, key=lambda stump: stump.edge)
-
-    return search
-
-
-def _best_from(samples: Samples, pool: haar.FeaturePool, weights: np.ndarray, start: int) -> Stump:
+def _exact_winner(samples: Samples, rows: np.ndarray, weights: np.ndarray) -> Winner:
     """Only features whose bound beats the best stump so far need to be sorted."""
-    rows = pool[np.arange(start, min(start + _FEATURES_A_TASK, len(pool)))]
-    bounds = binned_edges(samples, rows, weights, slack=True)
-    order = np.argsort(-bounds, kind="stable")
-    best = fit_stump(samples, rows[order[0]], weights)
-    for number in order[1:]:
-        if bounds[number] <= best.edge:
+    bounds = merits(partial(_binned_edges, slack=True), samples, rows, weights)
+    best = -1.0, rows[0]
+    for number in np.argsort(-bounds, kind="stable"):
+        if bounds[number] <= best[0]:
             break
-        best = max(best, fit_stump(samples, rows[number], weights), key=lambda stump: stump.edge)
+        if (edge := fit_stump(samples, rows[number], weights).edge) > best[0]:
+            best = edge, rows[number]
     return best
+
+
+_PROBES = np.array([-1.5, -0.9, -0.42, 0, 0.42, 0.9, 1.5])
+LEAST_ERROR = Criterion(_PROBES, _estimate, _binned_edges, fit_stump, _exact_winner)

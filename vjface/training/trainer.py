@@ -22,7 +22,7 @@ from vjface.training.scratch import scratch_space
 from vjface.training.sources import Picture, Sources, gather, held_out_mask
 from vjface.training.suspects import CONVINCING, warnings
 from vjface.training.views import lap_views, paint
-from vjface.windows import mean_nodes_per_window, windows_reaching
+from vjface.windows import mean_features_per_window, windows_reaching
 
 Paths = AnyPath | Sequence[AnyPath]
 
@@ -168,4 +168,4 @@ def _mean_stumps_per_window(cascade: Cascade, pictures: list[Picture]) -> float:
     rng = np.random.default_rng(0)
     views = islice(lap_views(pictures, cascade.window, 0, rng), 20)
     reaching = windows_reaching(cascade, (paint(view, False, rng).grey for view in views))
-    return round(mean_nodes_per_window(cascade, reaching), 2)
+    return round(mean_features_per_window(cascade, reaching), 2)
