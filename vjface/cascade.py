@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -121,3 +122,8 @@ class Cascade:
     score_map: ScoreMap = ScoreMap()
     mean_object: tuple[tuple[int, ...], ...] | None = None
     provenance: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def pass_rate(self) -> float:
+        """The share of background windows that passed every stage in training, or 0 if unknown."""
+        return prod(stage.false_positive_rate or 0 for stage in self.stages)

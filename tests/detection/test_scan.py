@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 
 from tests import reference
-from vjface.cascade import ScanSettings
+from vjface.cascade import ScanSettings, Stage
 from vjface.detection import sheets, tables
 from vjface.detection.merge import merge
 from vjface.detection.pyramid import Level
 from vjface.detection.scan import Scanner
 from vjface.detection.search import find_objects, window_evidence
+from vjface.detection.votes import exact_type
 
 
 @pytest.mark.parametrize("most_copied", [0, 30_000, 1e9])
@@ -142,3 +143,12 @@ def test_small_or_flat_images_hold_nothing(shape):
     found = find_objects(Scanner(cascade), np.full(shape, 90, np.uint8))
     assert found.boxes.shape == (0, 4)
     assert found.scores.shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("vote", "expected"), [(0.25, np.float32), (0.1, np.float64), (4096.25, np.float64)]
+)
+def test_votes_are_added_in_float32_only_where_that_is_exact(vote, expected):
+    cascade = reference.random_cascade(np.random.default_rng(0), (12, 12), [1])
+    tree = cascade.stages[0].trees[0]._replace(leaves=(2**-12, vote))
+    assert exact_type(replace(cascade, stages=(Stage((tree,), 0),))) is expected

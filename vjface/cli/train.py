@@ -166,7 +166,7 @@ class _Display:
     "--learner",
     type=click.Choice(["stumps", "trees"]),
     default=_DEFAULTS.learner,
-    help="trees suit many samples in varied poses; they have depth two and real-valued votes.",
+    help="trees cut a feature into four steps with real-valued votes; they suit many samples.",
 )
 @click.option("--memory", type=_Size(), default="4GB", help="The most memory to use.")
 @click.option("--seed", default=_DEFAULTS.seed, metavar="N", help="Seeds every random choice.")

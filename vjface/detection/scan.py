@@ -123,7 +123,7 @@ class Scanner:
             totals = votes if totals is None else np.add(totals, votes, out=totals)
             scores = totals if self.cascade.carry else votes
             if ranks is not None:
-                ranks[alive] = _rank(depth, scores[alive] - thresholds[depth])
+                ranks[alive] = _rank(depth, scores[alive], thresholds[depth])
             alive &= scores >= thresholds[depth]
             depth += 1
         windows = np.flatnonzero(alive)
@@ -149,7 +149,7 @@ class Scanner:
             totals = totals + votes
             scores = totals if self.cascade.carry else votes
             if ranks is not None:
-                ranks[windows] = _rank(depth, scores - thresholds[depth])
+                ranks[windows] = _rank(depth, scores, thresholds[depth])
             (kept,) = (scores >= thresholds[depth]).nonzero()
             windows, totals = windows[kept], totals[kept]
         return Survivors(windows, totals)
@@ -208,7 +208,8 @@ def _is_dense(alive: np.ndarray, sheet: Sheet) -> bool:
     return windows_overlap and bool(np.count_nonzero(alive) > _DENSE_SHARE * len(alive))
 
 
-def _rank(depth: int, margins: np.ndarray) -> np.ndarray:
+def _rank(depth: int, scores: np.ndarray, threshold: float) -> np.ndarray:
+    margins = scores.astype(np.float64) - threshold
     # The 0.999 keeps a margin just below zero from rounding up into the next stage.
     fractions = margins / (1 + np.abs(margins))
     return depth + np.where(margins >= 0, 1 + fractions, 0.999 * (1 + fractions))

@@ -33,7 +33,7 @@ _LEAST_NEGATIVES = 50
 _PARTS_TRIED, _MOST_PARTS = 3000, 0.25
 _STALLED_RATE, _LONG_STAGE = 0.9, 64
 _REFINE_RATE = 2e-4
-_TRIES = 4
+_TRIES_RATE = 1.5e-3
 
 
 class _Learner(NamedTuple):
@@ -89,12 +89,13 @@ class CascadeTrainer:
         if reason := self._reason_to_stop(state, mined):
             return reason
 
-        # Once the scan looks around a window too, a face needs to score well at only one place.
-        tries = _TRIES if state.cascade.scan.refine_after and options.augment else 1
+        tries, held_tries = _tries(state.cascade, options)
         faces, face_scores = self._faces(
-            self.faces.training, self.counts[0], scanner, face_rng, tries
+            self.faces.training, self.counts[0], tries, scanner, face_rng
         )
-        held_out, held_scores = self._faces(self.faces.held_out, self.counts[1], scanner, face_rng)
+        held_out, held_scores = self._faces(
+            self.faces.held_out, self.counts[1], held_tries, scanner, face_rng
+        )
 
         carried = 1 if options.carry else 0
         data = StageSamples(
@@ -142,9 +143,9 @@ class CascadeTrainer:
         self,
         numbers: np.ndarray,
         count: int,
+        tries: int,
         scanner: Scanner,
         rng: np.random.Generator,
-        tries: int = 1,
     ) -> tuple[np.ndarray, np.ndarray]:
         patches, scores = surviving_faces(
             self.faces, numbers, count, scanner, self.options, rng, self.executor, tries=tries
@@ -222,6 +223,15 @@ def _stalled(cascade: Cascade) -> str | None:
     ):
         return "new stages reject almost nothing; to do better, add more examples of the object"
     return None
+
+
+def _tries(cascade: Cascade, options: TrainingOptions) -> tuple[int, int]:
+    """Of how many places on a training face, and on a held-out one, a stage takes the best.
+
+    The scan meets a face at several, and one is enough. The first stages cannot tell which.
+    """
+    is_late = cascade.pass_rate < _TRIES_RATE
+    return (4, 2) if is_late and options.augment and options.uses_default_schedule else (1, 1)
 
 
 def _refine_after(cascade: Cascade) -> int | None:

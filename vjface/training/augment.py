@@ -8,9 +8,9 @@ _ROTATION_DEVIATION = np.radians(8)
 _ASPECT_DEVIATION = 0.03
 _GAMMA_DEVIATION = 0.25
 _SHADING_DEVIATION = 0.14
-_NOISY_SHARE, _MOST_NOISE = 0.1, 0.25
+_NOISY_SHARE, _MOST_NOISE = 0.2, 0.35
 _BLURRED_SHARE = 0.12
-_PRINTED_SHARE = 0.1
+_PRINTED_SHARE = 0.04
 _CUT_SHARE = 0.02
 # A window this much smaller than the object overlaps it by well under a half.
 _PART_SIZE, _PART_SIZE_REACH = 0.53, 0.12

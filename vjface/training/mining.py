@@ -6,7 +6,6 @@ from concurrent.futures import Executor
 from contextlib import closing
 from functools import lru_cache, partial
 from itertools import chain
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +56,7 @@ def mine(
     # Negatives should come from many pictures, not from the first few.
     quota = max(-(-wanted // min(views_a_lap, max(wanted // 100, 80))), 8)
     # While many windows pass, a small part of each picture fills its quota.
-    pass_rate = prod(stage.false_positive_rate or 0 for stage in scanner.cascade.stages)
+    pass_rate = scanner.cascade.pass_rate
     pixels = max(_PIXELS_A_FIND * quota / max(pass_rate, 1e-12), 40 * window[0] * window[1])
     can_suspect = pass_rate < TELLING_PASS_RATE
     scan = partial(_mine_view, pickle.dumps(scanner), quota, pixels, options.mirror, can_suspect)
