@@ -179,9 +179,8 @@ def exact_type(cascade: Cascade) -> type:
     """The narrowest float that adds a cascade's votes without rounding, and so in any order."""
     votes = np.array([vote for stage in cascade.stages for t in stage.trees for vote in t.leaves])
     largest = np.abs(votes).sum() + BONUS_OCTAVES * abs(cascade.scan.size_bonus)
-    return (
-        np.float32 if largest < 2**24 * _VOTE_STEP and all(votes == rounded(votes)) else np.float64
-    )
+    is_exact = largest < 2**24 * _VOTE_STEP and np.array_equal(votes, rounded(votes))
+    return np.float32 if is_exact else np.float64
 
 
 def leaves_reached(children: Sequence[tuple[int, int]], below: Sequence[np.ndarray]) -> np.ndarray:

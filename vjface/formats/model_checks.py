@@ -176,7 +176,8 @@ def _check_tree(tree: Tree, window: tuple[int, int]) -> None:
     children = set()
     for index, (feature, threshold, left, right) in enumerate(tree.nodes):
         check_number("the threshold", threshold, -MAX_THRESHOLD, MAX_THRESHOLD)
-        check_feature(feature, window)
+        if not index or feature is not tree.nodes[index - 1].feature:
+            check_feature(feature, window)
         for child in (left, right):
             if type(child) is not int or not (-count <= child <= 0 or index < child < count):
                 raise ModelError(f"child index {brief(child)} is neither a leaf nor a later node")

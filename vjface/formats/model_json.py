@@ -118,12 +118,7 @@ def _stage_json(stage: Stage) -> str:
 
 def _read_trees(trees: Any) -> tuple[Tree, ...]:
     try:
-        return tuple(
-            [
-                Tree(tuple([_read_node(*node) for node in nodes]), (*leaves,))
-                for nodes, leaves in trees
-            ]
-        )
+        return tuple([Tree(_read_nodes(nodes), (*leaves,)) for nodes, leaves in trees])
     except (TypeError, ValueError):
         raise ModelError(
             "trees must be a list of [nodes, leaves], and each node "
@@ -131,9 +126,16 @@ def _read_trees(trees: Any) -> tuple[Tree, ...]:
         ) from None
 
 
-def _read_node(feature: Any, threshold: float, left: int, right: int) -> Node:
-    rectangles, tilted = feature
-    return Node(Feature(tuple(map(Rectangle._make, rectangles)), tilted), threshold, left, right)
+def _read_nodes(entries: Any) -> tuple[Node, ...]:
+    nodes: list[Node] = []
+    last = None
+    for entry, threshold, left, right in entries:
+        # A repeated feature is built, and later checked, only once.
+        if not nodes or entry != last:
+            rectangles, tilted = last = entry
+            feature = Feature(tuple(map(Rectangle._make, rectangles)), tilted)
+        nodes.append(Node(feature, threshold, left, right))
+    return tuple(nodes)
 
 
 def _frozen(value: Any) -> Any:
