@@ -38,7 +38,9 @@ def write_inputs(folder: Path, images: int, format_name: str) -> None:
         for name, rows in zip(names, truth.tolist(), strict=True):
             stream.writelines(f"{name},{','.join(map(str, row))}\n" for row in rows)
     with (folder / "found").open("w") as stream:
-        results = zip(names, [(720, 720)] * images, map(Detections, boxes, scores), strict=True)
+        results = zip(
+            names, [(720, 720)] * images, map(Detections, boxes, scores, strict=True), strict=True
+        )
         write_detections(results, stream, format_name)
 
 

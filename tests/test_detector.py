@@ -95,7 +95,7 @@ def test_threads_can_share_a_detector():
     detector = Detector(min_score=0)
     images = [load_grey(path) for path in sorted(PHOTOS.iterdir())] * 2
     with ThreadPoolExecutor(4) as threads:
-        assert all(map(same, threads.map(detector, images), map(detector, images)))
+        assert all(map(same, threads.map(detector, images), map(detector, images), strict=True))
 
 
 def test_every_public_name_exists():

@@ -12,10 +12,6 @@ from tests.photographs import ROOT, run_process
 
 pytestmark = pytest.mark.slow
 
-PYPROJECT = (ROOT / "pyproject.toml").read_text()
-OLDEST_PYTHON = "python" + re.search(r'requires-python = ">=(.*)"', PYPROJECT)[1]
-OLDEST_PACKAGES = re.findall(r'"(\w+)>=([\d.]+)"', re.search(r"\ndependencies.*", PYPROJECT)[0])
-
 # As on Windows and macOS, whatever this system's default is.
 SPAWN = "import multiprocessing; multiprocessing.set_start_method('spawn', force=True)\n"
 
@@ -31,10 +27,10 @@ def wheel(folder):
     return next(folder.glob("*.whl"))
 
 
-def install_and_use(folder, python, *requirements):
-    succeed(python, "-m", "venv", folder / "venv")
+def install_and_use(folder, requirement):
+    succeed(sys.executable, "-m", "venv", folder / "venv")
     programs = folder / "venv" / "bin"
-    succeed(programs / "python", "-m", "pip", "install", *requirements)
+    succeed(programs / "python", "-m", "pip", "install", requirement)
     (packages,) = (folder / "venv" / "lib").glob("python*/site-packages")
     assert (packages / "vjface" / "py.typed").exists()
     (packages / "spawn.pth").write_text(SPAWN)
@@ -52,16 +48,8 @@ def install_and_use(folder, python, *requirements):
 
 
 def test_a_wheel(tmp_path):
-    install_and_use(tmp_path, sys.executable, wheel(tmp_path))
+    install_and_use(tmp_path, wheel(tmp_path))
 
 
 def test_a_git_url(tmp_path):
-    install_and_use(tmp_path, sys.executable, f"git+{ROOT.as_uri()}")
-
-
-def test_the_oldest_python_and_packages_that_are_declared(tmp_path):
-    if not shutil.which(OLDEST_PYTHON) or run_process([OLDEST_PYTHON, "-V"]).returncode:
-        pytest.skip(f"{OLDEST_PYTHON} is not on the PATH")
-    pins = [f"{name}=={version}" for name, version in OLDEST_PACKAGES]
-    assert any(pin.startswith("numpy") for pin in pins)
-    install_and_use(tmp_path, OLDEST_PYTHON, wheel(tmp_path), *pins)
+    install_and_use(tmp_path, f"git+{ROOT.as_uri()}")

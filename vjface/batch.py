@@ -1,7 +1,5 @@
 """Detect in many files, in order, on any Executor."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -39,7 +37,7 @@ def detect_files(
     *,
     region: Region | None = None,
     ahead: int = FILES_AHEAD,
-) -> Generator[FileResult, None, None]:
+) -> Generator[FileResult]:
     """Yield a result for each file, and each picture under each folder, in order.
 
     The executor's workers read the files. At most `ahead` are submitted at a time, so memory

@@ -1,7 +1,6 @@
 """Box geometry. A box is x, y, width, height in pixels: zero-based and end-exclusive."""
 
-from __future__ import annotations
-
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,28 +22,37 @@ class Detections:
 
 def area(boxes: np.ndarray) -> np.ndarray:
     """(..., 4) boxes to (...) areas."""
-    return boxes[..., 2] * boxes[..., 3]
+    width, height = boxes[..., 2], boxes[..., 3]
+    return width * height
 
 
 def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The area that (..., 4) boxes share. They broadcast: `first[:, None]` gives every pair."""
 
     def shared(axis: int) -> np.ndarray:
-        one, other = first[..., axis], second[..., axis]
-        end = np.minimum(one + first[..., axis + 2], other + second[..., axis + 2])
-        return np.maximum(end - np.maximum(one, other), 0)
+        start, side = first[..., axis], first[..., axis + 2]
+        other_start, other_side = second[..., axis], second[..., axis + 2]
+        end, other_end = start + side, other_start + other_side
+        latest_start = np.maximum(start, other_start)
+        length: np.ndarray = np.minimum(end, other_end) - latest_start
+        return np.maximum(length, 0)
 
-    return shared(0) * shared(1)
+    across, down = shared(0), shared(1)
+    return across * down
 
 
 def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union, broadcast like `intersection`. Two empty boxes give 0."""
     shared = intersection(first, second)
-    return shared / np.maximum(area(first) + area(second) - shared, np.finfo(float).tiny)
+    union = area(first) + area(second) - shared
+    union = np.maximum(union, sys.float_info.min)
+    return shared / union
 
 
 def adjust(boxes: np.ndarray, dx: float, dy: float, width: float, height: float) -> np.ndarray:
     """Shift the centres of (N, 4) boxes by fractions of their size, and scale their sides."""
-    centres = boxes[:, :2] + boxes[:, 2:] * (0.5 + np.array([dx, dy]))
-    sides = boxes[:, 2:] * (width, height)
-    return np.hstack([centres - sides / 2, sides])
+    corners, sides = boxes[:, :2], boxes[:, 2:]
+    centres = corners + sides * (0.5 + dx, 0.5 + dy)
+    sides = sides * (width, height)
+    corners = centres - sides / 2
+    return np.hstack([corners, sides])

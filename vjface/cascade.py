@@ -1,7 +1,5 @@
 """The frozen model: Haar features in small trees, trees in stages, stages in a line."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The public detector: load an image, search it, and keep the boxes that score well enough."""
 
-from __future__ import annotations
-
 import math
 import pickle
 import zlib

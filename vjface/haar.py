@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import combinations, product
 from math import gcd
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -188,7 +188,7 @@ def weighted_sum(terms: Iterable[tuple[np.ndarray, int]]) -> np.ndarray:
     """
     terms = iter(terms)
     total, unit = next(terms)
-    out = None
+    out: Any = None
     for values, weight in terms:
         if weight % unit:
             common = gcd(unit, weight)

@@ -1,7 +1,5 @@
 """Worker processes, and an ordered map that works on any Executor."""
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import signal
@@ -12,22 +10,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+lazy from multiprocessing.connection import Connection
 
 from vjface.errors import OptionError, VjfaceError
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-def available_cores() -> int:
-    """How many cores this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 @contextmanager
@@ -37,7 +23,7 @@ def worker_pool(jobs: int | None = None) -> Iterator[Executor]:
     Leaving the block ends the workers at once, whatever they are doing. So does the death of
     this process. A call whose worker dies raises VjfaceError.
     """
-    jobs = available_cores() if jobs is None else jobs
+    jobs = (os.process_cpu_count() or 1) if jobs is None else jobs
     if jobs < 1:
         raise OptionError(f"--jobs must be at least 1, not {jobs}")
     if jobs == 1:
@@ -54,12 +40,12 @@ def worker_pool(jobs: int | None = None) -> Iterator[Executor]:
         pool.kill()
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     executor: Executor | None,
     function: Callable[[Item], Result],
     items: Iterable[Item],
     ahead: int = 16,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield `function(item)` in order, with at most `ahead` calls in flight.
 
     Unlike `Executor.map` it reads `items` only as needed. Closing it cancels the waiting calls.
@@ -94,7 +80,9 @@ def handling(number: signal.Signals, handler: Any) -> Iterator[None]:
 
 
 class _InlineExecutor(Executor):
-    def submit(self, function: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future:
+    def submit[Result](
+        self, function: Callable[..., Result], /, *args: Any, **kwargs: Any
+    ) -> Future:
         future: Future[Result] = Future()
         try:
             future.set_result(function(*args, **kwargs))
@@ -122,7 +110,9 @@ class _ProcessPool(ThreadPoolExecutor):
         self._workers.append((process, ours))
         self._idle.put(ours)
 
-    def submit(self, function: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future:
+    def submit[Result](
+        self, function: Callable[..., Result], /, *args: Any, **kwargs: Any
+    ) -> Future:
         return super().submit(self._call_worker, (function, args, kwargs))
 
     def kill(self) -> None:
@@ -138,7 +128,7 @@ class _ProcessPool(ThreadPoolExecutor):
         try:
             connection.send(call)
             result, failure_trace = connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise VjfaceError(
                 "a worker process died; if memory ran out, try fewer --jobs"
             ) from None

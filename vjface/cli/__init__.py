@@ -67,7 +67,7 @@ class _Commands(click.Group):
             status = _fail(f"{place}{error.strerror or error}", 1)
         except MemoryError:
             status = _fail("out of memory", 1)
-        except (click.Abort, KeyboardInterrupt):
+        except click.Abort, KeyboardInterrupt:
             status = _INTERRUPTED
         sys.exit(status if isinstance(status, int) else 0)
 

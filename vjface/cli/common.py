@@ -1,21 +1,17 @@
 """Options, messages and progress bars that the commands share."""
 
-from __future__ import annotations
-
 import math
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy from tqdm import tqdm
 
 from vjface.errors import OptionError
 from vjface.formats.folders import AnyPath
-from vjface.parallel import available_cores
-
-if TYPE_CHECKING:
-    from tqdm import tqdm
 
 BUNDLED = "bundled"
 
@@ -23,7 +19,7 @@ jobs_option = click.option(
     "--jobs",
     type=click.IntRange(min=1),
     metavar="N",
-    default=available_cores,
+    default=os.process_cpu_count,
     show_default="one for each core",
     help="Processes to work in. The results are the same for any number.",
 )
@@ -46,7 +42,7 @@ class Numbers(click.ParamType):
             numbers = tuple(self.kind(part) for part in value.lower().split(self.separator))
             if len(numbers) == count and all(map(math.isfinite, numbers)):
                 return numbers
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             pass
         noun = "whole numbers" if self.kind is int else "numbers"
         self.fail(f"expected {count} {noun} as {self.name}, not {value!r}", param, ctx)
@@ -72,8 +68,6 @@ def say_error(message: str) -> None:
 
 def progress_bar(iterable: Iterable | None = None, **options: Any) -> tqdm:
     """A tqdm bar on stderr that shows only on a terminal, and clears itself."""
-    from tqdm import tqdm
-
     # Its monitor thread would be running when workers are forked.
     tqdm.monitor_interval = 0
     return tqdm(iterable, **{"disable": None, "leave": False, "dynamic_ncols": True, **options})

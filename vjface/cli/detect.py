@@ -1,7 +1,5 @@
 """`vjface detect`."""
 
-from __future__ import annotations
-
 import gc
 import io
 import sys
@@ -214,7 +212,7 @@ def _detect_and_save(
     return result
 
 
-def _with_progress(results: Iterator[FileResult], total: int) -> Generator[FileResult, None, None]:
+def _with_progress(results: Iterator[FileResult], total: int) -> Generator[FileResult]:
     if total == 1 or not sys.stderr.isatty():
         yield from results
         return

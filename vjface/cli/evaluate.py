@@ -1,7 +1,5 @@
 """`vjface eval`."""
 
-from __future__ import annotations
-
 import os
 import sys
 import tempfile

@@ -9,6 +9,7 @@ import click
 from vjface.cli.common import Numbers, jobs_option, progress_bar, say
 from vjface.training.options import TrainingOptions
 from vjface.training.progress import Event, Notice, StageDone
+lazy from vjface.training.trainer import train
 
 _DEFAULTS = TrainingOptions()
 
@@ -190,8 +191,6 @@ def command(
       vjface train --faces faces --non-faces backgrounds -o model.json
       vjface train --scenes boxes.csv -o model.json
     """
-    from vjface.training.trainer import train
-
     display = _Display()
     try:
         train(

@@ -88,8 +88,8 @@ class _Taps(NamedTuple):
 @lru_cache(maxsize=256)
 def _taps(side: int, scale: float, octave_scale: int, padding: int) -> _Taps:
     step, length = 2 * scale / octave_scale, max(side // octave_scale, 1)
-    halves = np.arange(-padding, round(side / scale) + padding) * step + (step - 1) / 2
-    halves = np.minimum(np.maximum(halves.astype(np.intp), 0), 2 * (length - 1))
+    exact = np.arange(-padding, round(side / scale) + padding) * step + (step - 1) / 2
+    halves = exact.astype(np.intp).clip(0, 2 * (length - 1))
     before, is_between = halves >> 1, halves & 1
     return _Taps(before, before + is_between, before + is_between * length)
 

@@ -24,7 +24,7 @@ class Places(NamedTuple):
     x: np.ndarray
     tiles: np.ndarray
 
-    def at(self, chosen: np.ndarray | slice) -> "Places":
+    def at(self, chosen: np.ndarray | slice) -> Places:
         return Places(self.y[chosen], self.x[chosen], self.tiles[chosen])
 
 

@@ -1,7 +1,5 @@
 """A sheet's integral images, and three ways to read the corners of its windows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from copy import copy
 from itertools import groupby

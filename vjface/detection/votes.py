@@ -4,21 +4,17 @@ Each feature of a tree is summed once, and its answer is the count of its thresh
 it. A few answers make a byte, and a table gives that byte's votes, so nothing branches.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 from math import gcd
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from numpy.typing import ArrayLike
 
 from vjface import haar
 from vjface.cascade import BONUS_OCTAVES, Cascade, Feature, Tree
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _CODES = 256
 _VOTE_STEP = 2.0**-12

@@ -1,7 +1,5 @@
 """How much the figures would vary on another sample of images."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Curves as running counts, with one point for each distinct score, and the figures on them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

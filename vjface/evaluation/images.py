@@ -1,7 +1,5 @@
 """Whole images: score any detector's boxes against the truth."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor

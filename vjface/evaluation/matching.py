@@ -1,7 +1,5 @@
 """The one matcher: by falling score, a detection takes the free true box it overlaps most."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from vjface.evaluation.overlap import Regions, overlapping

@@ -1,7 +1,6 @@
 """Notice a detector whose boxes follow another convention than the truth's."""
 
-from __future__ import annotations
-
+import math
 from itertools import product
 from typing import NamedTuple
 
@@ -50,7 +49,8 @@ def suggest_adjustment(
     )
     gain = int(after.sum() - before.sum())
     # Boxes that are merely noisy cross the threshold both ways.
-    by_chance = np.sqrt(_LEAST_GAIN * (after != before).sum())
+    crossings = int(np.count_nonzero(after != before))
+    by_chance = math.sqrt(_LEAST_GAIN * crossings)
     worthwhile = gain >= max(_LEAST_GAIN, _LEAST_SHARE * len(which), by_chance)
     return Suggestion(fitted, gain) if worthwhile else None
 
@@ -62,12 +62,16 @@ def _fit(regions: Regions, which: np.ndarray, boxes: np.ndarray) -> Adjustment:
         return float(regions.overlap(which, adjust(boxes, *values)).mean())
 
     true, sides = regions.boxes[which], boxes[:, 2:]
-    shifts = (true[:, :2] - boxes[:, :2] + (true[:, 2:] - sides) / 2) / sides
-    values = np.median(np.hstack([shifts, true[:, 2:] / sides]), axis=0).round(2)
+    growth: np.ndarray = true[:, 2:] / sides
+    shifts: np.ndarray = (true[:, :2] - boxes[:, :2]) / sides
+    shifts += (growth - 1) / 2
+    differences: np.ndarray = np.hstack([shifts, growth])
+    values: np.ndarray = np.median(differences, axis=0).round(2)
     for step in (0.04, 0.01):
         moves = [sign * step * axis for sign, axis in product((1, -1), np.eye(4))]
         for _ in range(20):
-            better = max((values + move for move in moves), key=mean_overlap)
+            moved: list[np.ndarray] = [values + move for move in moves]
+            better = max(moved, key=mean_overlap)
             if mean_overlap(better) <= mean_overlap(values):
                 break
             values = better

@@ -1,7 +1,5 @@
 """Intersection over union between detections and the truth's boxes or ellipses."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Windows: how well a cascade ranks face crops above everything else."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor

@@ -1,7 +1,5 @@
 """The one image loader: a file, a PIL image or an array becomes an upright 8-bit picture."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -120,13 +120,11 @@ def _check_settings(settings: Any) -> None:
     """Check each field of a dataclass that is a switch or a number, going by its annotation."""
     for field in fields(settings):
         value = getattr(settings, field.name)
-        kind = str(field.type)
-        if kind == "bool" and not isinstance(value, bool):
+        if field.type is bool and not isinstance(value, bool):
             raise ModelError(f"{field.name} must be true or false, not {brief(value)}")
-        if value is not None or not kind.endswith(" | None"):
-            kind = kind.removesuffix(" | None")
-            if kind in ("int", "float"):
-                check_number(field.name, value, *SETTING_RANGES[field.name], whole=kind == "int")
+        if field.name in SETTING_RANGES and not (value is None and field.default is None):
+            whole = field.type in (int, int | None)
+            check_number(field.name, value, *SETTING_RANGES[field.name], whole=whole)
 
 
 def _check_mean_object(cascade: Cascade) -> None:

@@ -119,7 +119,7 @@ def _stage_json(stage: Stage) -> str:
 def _read_trees(trees: Any) -> tuple[Tree, ...]:
     try:
         return tuple([Tree(_read_nodes(nodes), (*leaves,)) for nodes, leaves in trees])
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ModelError(
             "trees must be a list of [nodes, leaves], and each node "
             "[[rectangles, tilted], threshold, left, right]"

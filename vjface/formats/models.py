@@ -8,6 +8,8 @@ from vjface.errors import VjfaceError
 from vjface.formats.atomic import replacing
 from vjface.formats.model_checks import MAX_FILE_BYTES
 from vjface.formats.model_json import from_json, to_json
+lazy from vjface.formats.opencv_xml_reader import from_xml
+lazy from vjface.formats.opencv_xml_writer import to_xml
 
 BUNDLED_MODEL = Path(__file__).parent.parent / "models" / "face.json"
 
@@ -29,9 +31,6 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Cascade:
     if text.startswith("{"):
         return from_json(text, str(source))
     if text.startswith("<"):
-        # Imported here, as detection with a JSON model should start quickly.
-        from vjface.formats.opencv_xml_reader import from_xml
-
         return from_xml(text, str(source))
     raise VjfaceError(f"{source}: not a model: expected vjface JSON or OpenCV XML, in UTF-8")
 
@@ -42,8 +41,6 @@ def save_model(cascade: Cascade, path: str | os.PathLike[str]) -> None:
     # Reading it back ensures that no file is written which would not open.
     checked = from_json(text, str(path))
     if is_xml_name(path):
-        from vjface.formats.opencv_xml_writer import to_xml
-
         text = to_xml(checked, str(path))
     if len(text) > MAX_FILE_BYTES:
         raise VjfaceError(f"{path}: would be larger than {_SIZE_LIMIT}")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from vjface.cascade import Cascade, Feature, Node, Rectangle, ScanSettings, ScoreMap, Stage, Tree
@@ -34,7 +34,6 @@ IMPORTED_SCORE_MAP = ScoreMap(midpoint=3.0, steepness=1.0, default_threshold=0.5
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 # Well past the largest tree, so that the checks get to say what is wrong with most others.
 _MAX_NUMBERS = 4096
-_Item = TypeVar("_Item")
 
 
 def from_xml(text: str, source_name: str) -> Cascade:
@@ -211,9 +210,9 @@ def _without_repeats(cascade: Cascade) -> Cascade:
     return replace(cascade, stages=tuple(stages))
 
 
-def _each(
-    parent: Element, tag: str, noun: str, read: Callable[[Element], _Item], first: int = 1
-) -> tuple[_Item, ...]:
+def _each[Item](
+    parent: Element, tag: str, noun: str, read: Callable[[Element], Item], first: int = 1
+) -> tuple[Item, ...]:
     """Read the items of the list `tag`. Errors name the item, counting from `first`."""
     items = []
     for number, element in enumerate(_child(parent, tag), first):

@@ -1,7 +1,5 @@
 """The folder that `vjface eval` writes."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack

@@ -1,20 +1,16 @@
 """A picture of the features that a cascade chose."""
 
-from __future__ import annotations
-
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from vjface.cascade import Cascade, Feature, Tree
 from vjface.errors import OptionError
 from vjface.formats.atomic import replacing
 from vjface.formats.folders import AnyPath
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 
@@ -46,8 +42,6 @@ def save_features(cascade: Cascade, path: AnyPath) -> None:
     """Draw the first features over the mean object, beside two overviews."""
     if Path(path).suffix.lower() not in PICTURE_SUFFIXES:
         raise OptionError(f"{path}: a picture's name must end in {', '.join(PICTURE_SUFFIXES)}")
-    from matplotlib.figure import Figure
-
     numbered = ((n, tree) for n, stage in enumerate(cascade.stages, 1) for tree in stage.trees)
     trees = list(islice(numbered, _TREES_IN_OVERVIEW))
     favoured, attention = _overviews([tree for _, tree in trees], cascade.window)

@@ -1,7 +1,5 @@
 """Small pictures of a detector's mistakes."""
 
-from __future__ import annotations
-
 import io
 from collections import defaultdict
 from pathlib import Path

@@ -1,7 +1,5 @@
 """report.html: one page that needs no other file. All text goes through `escape`."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from html import escape

@@ -1,19 +1,16 @@
 """The four curves, as pictures and as CSV."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from vjface.evaluation.curves import Curve, RocCurve
 from vjface.formats.annotations.writers import csv_cell
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -98,8 +95,6 @@ IMAGE_PLOTS = {
 
 def draw(plot: Plot, curves: Mapping[str, Curve]) -> bytes:
     """A PNG with the curves on one pair of axes, each labelled with its key."""
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(6.4, 4.8), layout="constrained")
     axes = figure.subplots()
     plot.frame(axes, list(curves.values()))

@@ -1,7 +1,5 @@
 """The figures as rows of text, with a column for each detector, for the terminal and the page."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -16,7 +14,7 @@ class Table(NamedTuple):
 
     def __str__(self) -> str:
         widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in self.rows)
+        lines = ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in self.rows)
         return "\n".join([self.title, *lines])
 
 

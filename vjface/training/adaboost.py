@@ -6,14 +6,15 @@ import numpy as np
 
 from vjface.cascade import Node, Tree
 from vjface.detection.votes import rounded
-from vjface.training.search import Weak
 from vjface.training.stumps import StumpSearch
 
 # A stump without errors would get an endless vote.
 _LEAST_ERROR = 1e-4
 
 Votes = Callable[[Tree], np.ndarray]
-Boost = Callable[[np.ndarray, np.ndarray, Callable[[np.ndarray], Weak], Votes], Iterator[Tree]]
+type Boost[Weak] = Callable[
+    [np.ndarray, np.ndarray, Callable[[np.ndarray], Weak], Votes], Iterator[Tree]
+]
 
 
 def starting_weights(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:

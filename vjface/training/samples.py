@@ -54,7 +54,7 @@ class Samples(NamedTuple):
         leaves = leaves_reached([(node.left, node.right) for node in tree.nodes], below)
         return np.array(tree.leaves, np.float32).take(leaves)
 
-    def filled(self, patches: np.ndarray, executor: Executor | None = None) -> "Samples":
+    def filled(self, patches: np.ndarray, executor: Executor | None = None) -> Samples:
         """(N, H, W) uint8 patches as samples, in the memory of these, which must hold N."""
         count, corners = len(patches), self.corners.shape[0]
         samples = Samples(

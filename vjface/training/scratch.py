@@ -25,7 +25,7 @@ class SharedArray(NamedTuple):
             _mapped[self.path] = np.asarray(np.memmap(self.path, np.uint8, "r+"))
         return np.ndarray(self.shape, self.dtype, _mapped[self.path])
 
-    def resized(self, *shape: int) -> "SharedArray":
+    def resized(self, *shape: int) -> SharedArray:
         """The same memory as an array of another shape, which must be no larger."""
         return self._replace(shape=shape)
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from vjface import haar
 from vjface.parallel import ordered_map
 from vjface.training.samples import Samples
 
-Weak = TypeVar("Weak")
 Measure = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # The highest merit among some features, and the row that has it.
 Winner = tuple[float, np.ndarray]
@@ -25,7 +23,7 @@ _FEATURES_A_TASK = 1 << 13
 
 
 @dataclass(frozen=True)
-class Criterion(Generic[Weak]):
+class Criterion[Weak]:
     """How a learner judges features. The one of highest merit wins.
 
     probes: (T,) thresholds to try, in deviations from a feature's mean.
@@ -76,7 +74,7 @@ def blocks_of_one_shape(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:
             yield members[start : start + size]
 
 
-def exact_search(
+def exact_search[Weak](
     samples: Samples, criterion: Criterion[Weak], executor: Executor | None = None
 ) -> Callable[[np.ndarray], Weak]:
     """Tries every classic feature on every sample."""

@@ -8,14 +8,14 @@
 
 from concurrent.futures import Executor
 from functools import partial
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from vjface import haar
 from vjface.parallel import ordered_map
 from vjface.training.samples import Samples
-from vjface.training.search import Criterion, Weak, blocks_of_one_shape, winner
+from vjface.training.search import Criterion, blocks_of_one_shape, winner
 from vjface.training.space import FeatureSpace
 
 # Independent races, which can run side by side. Fixed, so that --jobs changes no result.
@@ -28,7 +28,7 @@ _SECOND_LAP, _LARGE_DRAW = 200, 4096
 _CLIMBS, _LEADERS, _FINALISTS = 2, 10, 10
 
 
-class ShortlistSearch(Generic[Weak]):
+class ShortlistSearch[Weak]:
     """A search that nearly matches the exact one in a small part of its time."""
 
     def __init__(
@@ -101,7 +101,7 @@ class _Draw(NamedTuple):
     corners: np.ndarray
     class_weights: np.ndarray
 
-    def thinned(self, count: int) -> "_Draw":
+    def thinned(self, count: int) -> _Draw:
         return self._replace(corners=self.corners[:, :, :count].copy())
 
     def merits(self, rows: np.ndarray, criterion: Criterion) -> np.ndarray:

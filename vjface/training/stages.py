@@ -9,7 +9,6 @@ from vjface.cascade import Stage
 from vjface.training.adaboost import Boost, starting_weights
 from vjface.training.options import TrainingOptions
 from vjface.training.samples import Samples
-from vjface.training.search import Weak
 
 _MOST_TREES = 256
 _PLENTY_OF_FACES = 12_000
@@ -67,7 +66,7 @@ def stage_goal(
     )
 
 
-def grow_stage(
+def grow_stage[Weak](
     data: StageSamples,
     goal: Goal,
     search: Callable[[np.ndarray], Weak],

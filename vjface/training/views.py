@@ -33,7 +33,7 @@ class Canvas(NamedTuple):
     boxes: np.ndarray
     ignore: np.ndarray
 
-    def part(self, pixels: float, rng: np.random.Generator) -> "Canvas":
+    def part(self, pixels: float, rng: np.random.Generator) -> Canvas:
         """A random part of about this many pixels, or all of it."""
         height, width = self.grey.shape
         part_height = min(height, round(max(pixels**0.5, pixels / width)))

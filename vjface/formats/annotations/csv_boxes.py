@@ -1,7 +1,5 @@
 """CSV with a header, as programs and spreadsheets save it."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

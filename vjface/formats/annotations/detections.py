@@ -1,7 +1,5 @@
 """Any detector's scored boxes, paired up with the truth's images."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which truth image a detection file means by a name, however either spells the path."""
 
-from __future__ import annotations
-
 import filecmp
 import os
 import posixpath

@@ -1,7 +1,5 @@
 """What every reader fills: one file's images and boxes, checked as they are added."""
 
-from __future__ import annotations
-
 import csv
 import math
 import os

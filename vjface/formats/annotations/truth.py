@@ -1,7 +1,5 @@
 """The true boxes of one class in a set of images, from files of any format."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Write detections as they come, in formats that `vjface eval` reads back."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
