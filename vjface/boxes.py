@@ -1,23 +1,80 @@
 """Box geometry. A box is x, y, width, height in pixels: zero-based and end-exclusive."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import overload
 
 import numpy as np
 
 
+@dataclass(frozen=True)
+class Detection:
+    """One box and its score. `size` is its image's width and height, if known."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    score: float
+    size: tuple[int, int] | None = field(default=None, repr=False)
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        """x, y, width, height. It may run past the image's edge."""
+        return self.x, self.y, self.width, self.height
+
+    @property
+    def pixel_box(self) -> tuple[int, int, int, int]:
+        """The box in whole pixels, clipped to the image: safe to slice with."""
+        x, y, width, height = to_pixels(np.array(self.box), self.size).tolist()
+        return x, y, width, height
+
+
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """What was found in one image, by falling score: `boxes` (N, 4) and `scores` (N,)."""
+    """What was found in one image, by falling score: `boxes` (N, 4) and `scores` (N,).
+
+    `size` is the image's width and height, if known. Iterating, or one integer as an index,
+    gives a Detection; a mask, a slice or a list of indices gives Detections.
+    """
 
     boxes: np.ndarray
     scores: np.ndarray
+    size: tuple[int, int] | None = None
+
+    @property
+    def pixel_boxes(self) -> np.ndarray:
+        """(N, 4) integers, clipped to the image: safe to slice with."""
+        return to_pixels(self.boxes, self.size)
 
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, keep: np.ndarray | slice) -> Detections:
-        return Detections(self.boxes[keep], self.scores[keep])
+    def __iter__(self) -> Iterator[Detection]:
+        return (self[index] for index in range(len(self)))
+
+    @overload
+    def __getitem__(self, keep: int | np.integer) -> Detection: ...
+    @overload
+    def __getitem__(self, keep: np.ndarray | slice | list) -> Detections: ...
+    def __getitem__(
+        self, keep: int | np.integer | np.ndarray | slice | list
+    ) -> Detection | Detections:
+        boxes, scores = self.boxes[keep], self.scores[keep]
+        if boxes.ndim > 1:
+            return replace(self, boxes=boxes, scores=scores)
+        x, y, width, height = map(float, boxes)
+        return Detection(x, y, width, height, float(scores), self.size)
+
+
+def to_pixels(boxes: np.ndarray, size: tuple[int, int] | None) -> np.ndarray:
+    """(..., 4) boxes as integers: at least a pixel each way, in an image of `size` if given."""
+    corners, sides = np.split(np.floor(boxes + 0.5).astype(int), 2, axis=-1)
+    limit = np.array(size or (sys.maxsize, sys.maxsize))
+    starts = corners.clip(0, limit - 1)
+    ends = (corners + sides).clip(starts + 1, limit)
+    return np.concatenate([starts, ends - starts], axis=-1)
 
 
 def area(boxes: np.ndarray) -> np.ndarray:
