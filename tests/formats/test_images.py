@@ -1,6 +1,8 @@
+import io
 import json
 import struct
 import zlib
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -11,7 +13,7 @@ from PIL import Image
 
 from tests.photographs import ASTRONAUT, is_the_astronaut
 from vjface import Detector, OptionError, VjfaceError
-from vjface.formats.images import image_size, load_colour, load_grey
+from vjface.formats.images import image_size, load_colour, load_grey, load_pixels
 
 COLOUR = Image.open(ASTRONAUT).crop((0, 0, 360, 240))
 RGB = np.asarray(COLOUR)
@@ -64,6 +66,7 @@ def png_header(width, height):
         *[(suffix, "RGB") for suffix in ("jpg", "png", "gif", "bmp", "tif", "webp", "avif", "ppm")],
         *[("png", mode) for mode in ("L", "LA", "P", "RGBA")],
         *[("tif", mode) for mode in ("CMYK", "LAB", "F", "I")],
+        *[(suffix, "RGB") for suffix in ("jp2", "qoi", "pcx", "tga")],
         ("pgm", "L"),
         ("jpg", "CMYK"),
     ],
@@ -80,6 +83,60 @@ def test_every_format_and_mode_gives_the_same_face(tmp_path, detector, suffix, m
 def test_the_name_does_not_matter(tmp_path, name):
     COLOUR.save(tmp_path / name, "PNG")
     assert np.array_equal(load_grey(tmp_path / name), GREY)
+
+
+def test_colour_pixels_are_rgb_and_such_an_array_is_not_copied():
+    assert load_pixels(RGB, colour=True) is RGB
+    assert np.array_equal(load_pixels(ASTRONAUT, colour=True), Image.open(ASTRONAUT))
+    assert np.array_equal(load_pixels(GREY, colour=True), np.dstack([GREY] * 3))
+    assert np.array_equal(load_pixels(RGB, colour=False), GREY)
+
+
+def just_written(content):
+    buffer = io.BytesIO()
+    buffer.write(content)
+    return buffer
+
+
+def unseekable(content):
+    return SimpleNamespace(read=io.BytesIO(content).read)
+
+
+@pytest.mark.parametrize("wrap", [bytes, bytearray, memoryview, just_written, unseekable])
+def test_bytes_and_file_objects_give_what_the_path_does(detector, wrap):
+    found = detector(wrap(ASTRONAUT.read_bytes()))
+    assert found.boxes.tolist() == detector(ASTRONAUT).boxes.tolist() != []
+
+
+def test_a_file_object_stays_open_and_must_be_binary():
+    with ASTRONAUT.open("rb") as file:
+        assert load_grey(file).shape == (512, 512)
+        assert not file.closed
+    with ASTRONAUT.open() as file, pytest.raises(OptionError, match="'rb'"):
+        load_grey(file)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize("lost", [1, 2])
+def test_a_jpeg_without_its_end_marker_is_whole(options, lost):
+    COLOUR.save(file := io.BytesIO(), "JPEG", **options)
+    assert np.array_equal(load_grey(file.getvalue()[:-lost]), load_grey(file))
+
+
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1}])
+def test_a_jpeg_that_lacks_pixels_is_refused_wherever_it_is_cut(options):
+    COLOUR.resize((48, 48)).save(file := io.BytesIO(), "JPEG", **options)
+    content = file.getvalue()
+    for length in range(content.index(b"\xff\xda"), len(content) - 8):
+        with pytest.raises(VjfaceError):
+            load_grey(content[:length])
+
+
+@pytest.mark.parametrize("kind", ["EPS", "ICO", "SGI", "DDS"])
+def test_formats_outside_the_manual_are_not_opened(kind):
+    COLOUR.save(file := io.BytesIO(), kind)
+    with pytest.raises(VjfaceError, match="not an image that vjface can open"):
+        load_grey(file)
 
 
 @pytest.mark.parametrize("orientation", STORED)
@@ -168,7 +225,7 @@ def test_normalised_arrays_keep_their_tones(array):
 
 @pytest.mark.parametrize(
     "wrong",
-    [None, b"bytes", GREY[0], RGB[None], GREY[:0], GREY * 1j, np.zeros((9, 9, 9))],
+    [None, GREY[0], RGB[None], GREY[:0], GREY * 1j, np.zeros((9, 9, 9))],
     ids=type,
 )
 def test_other_arrays_are_refused_with_the_expected_shape(wrong):

@@ -1,21 +1,25 @@
 """The one image loader: a file, a PIL image or an array becomes an upright 8-bit picture."""
 
+import io
 import os
 import re
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from typing import IO, TypeIs
 
 import numpy as np
 from PIL import Image, ImageFile
 
 from vjface.errors import OptionError, VjfaceError
-from vjface.formats.folders import CAMERA_RAW_SUFFIXES, AnyPath
+from vjface.formats.image_files import (
+    MAX_PIXELS,
+    FileSource,
+    PictureFile,
+    check_size,
+    named_errors,
+    open_picture,
+)
 from vjface.formats.tones import to_eight_bits
 
-MAX_PIXELS = 250_000_000
 # A JPEG's own grey channel decodes faster and in a fifth of the memory, but differs slightly
 # from the grey of its colours. Below this size, a file and its array give identical results.
 _DIRECT_GREY_PIXELS = 8_000_000
@@ -30,119 +34,108 @@ _TURN_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels; shrink or split the image"
-_UNKNOWN_FORMAT = (
-    "not an image that vjface can open; "
-    "convert a HEIC, JPEG XL or camera raw photograph to JPEG or PNG first"
-)
+_JPEG_END = b"\xff\xd9"
+# Arbitrary compressed data, around each of the restart markers that a decoder may be expecting.
+_JPEG_FILLER = b"".join(b"\x5a\xc3" * 16 + bytes([0xFF, 0xD0 + n % 8]) for n in range(9))
 
-ImageSource = AnyPath | Image.Image | np.ndarray
+ImageSource = FileSource | Image.Image | np.ndarray
+
+
+def load_pixels(source: ImageSource, colour: bool, page: int | None = 1) -> np.ndarray:
+    """An image, upright, as (H, W) uint8 grey or, with `colour`, (H, W, 3) uint8 RGB.
+
+    An array that is already so is returned uncopied; treat any result as read-only.
+    `page` is a file's page or frame, from 1. None means its only one: several are refused.
+    """
+    if isinstance(source, np.ndarray) and source.dtype == np.uint8 and source.ndim >= 2:
+        height, width, *channels = source.shape
+        if channels == ([3] if colour else []) and 0 < height * width <= MAX_PIXELS:
+            return np.asarray(source)
+    return as_pixels(_load(source, "RGB" if colour else "L", page))
 
 
 def load_grey(source: ImageSource) -> np.ndarray:
-    """A file, a PIL image or an array (grey, RGB or RGBA) as an upright (H, W) uint8 array."""
-    is_grey = isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype == np.uint8
-    if is_grey and 0 < (grey := np.asarray(source)).size <= MAX_PIXELS:
-        return grey
-    return np.asarray(_load(source, "L"))
+    """An image, or a file's first page, as an upright (H, W) uint8 array."""
+    return load_pixels(source, colour=False)
 
 
 def load_colour(source: ImageSource) -> Image.Image:
     """The same picture as `load_grey`, as an RGB image of its own that may be drawn on."""
-    picture = _load(source, "RGB")
+    picture = _load(source, "RGB", 1)
     return picture.copy() if picture is source else picture
 
 
-def image_size(path: AnyPath) -> tuple[int, int]:
+def image_size(source: FileSource) -> tuple[int, int]:
     """The upright width and height of an image file, without decoding it."""
-    with _opened(path) as picture:
-        if picture.format == "PNG" and _may_end_with_exif(path):
+    with open_picture(source) as file, file.page(1) as picture:
+        if picture.format == "PNG" and _may_end_with_exif(file.file):
             picture.load()
         # Pillow turns a TIFF upright itself.
         sideways = picture.format != "TIFF" and _orientation(picture) >= 5
         return (picture.height, picture.width) if sideways else picture.size
 
 
-def _load(source: ImageSource, mode: str) -> Image.Image:
+def load_page(file: PictureFile, page: int, mode: str) -> Image.Image:
+    """A page, upright, in mode "L" or "RGB". It may change when another page is loaded."""
+    with file.page(page) as picture:
+        if picture.format in ("JPEG", "MPO"):
+            return _upright(_decoded_jpeg(picture, file.file, mode), mode)
+        if page > 1 or not _needs_low_bytes(picture):
+            return _upright(picture, mode)
+        values = as_pixels(_upright(picture, "RGB")).astype(np.uint16)
+    # Decode the file again for its low bytes, and join them.
+    values <<= 8
+    file.reopen()
+    with file.page(page) as picture:
+        picture.tile = _low_byte_tiles(picture)
+        values |= as_pixels(_upright(picture, "RGB"))
+    file.reopen()
+    return _flatten(_from_array(values), mode)
+
+
+def _load(source: ImageSource, mode: str, page: int | None) -> Image.Image:
     if isinstance(source, Image.Image):
-        with _named_errors(getattr(source, "filename", "") or "image"):
-            _check_size(*source.size)
+        with named_errors(getattr(source, "filename", "") or "image"):
+            check_size(*source.size)
             return _upright(source, mode)
-    if not isinstance(source, str | os.PathLike):
+    if not _is_file(source):
         return _flatten(_from_array(np.asarray(source)), mode)
-    with _opened(source) as picture:
+    with open_picture(source) as file:
+        if page is None and len(file) > 1:
+            raise VjfaceError(
+                f"{file.name}: has {len(file)} pages or frames; "
+                "choose one with page=N, or search them all with detect_files"
+            )
+        return load_page(file, 1 if page is None else page, mode)
+
+
+def _is_file(source: object) -> TypeIs[FileSource]:
+    is_path_or_bytes = isinstance(source, str | os.PathLike | bytes | bytearray | memoryview)
+    return is_path_or_bytes or hasattr(source, "read")
+
+
+def _decoded_jpeg(picture: Image.Image, file: IO[bytes], mode: str) -> Image.Image:
+    """Decode a JPEG, also one that lacks only its end marker, as some cameras leave it."""
+
+    def decoded(picture: Image.Image) -> Image.Image:
         if mode == "L" and picture.width * picture.height > _DIRECT_GREY_PIXELS:
             picture.draft("L", None)
-        if _needs_low_bytes(picture):
-            return _flatten(_from_array(_sixteen_bit_colour(source, picture)), mode)
-        return _upright(picture, mode)
+        picture.load()
+        return picture
 
-
-@contextmanager
-def _opened(path: AnyPath) -> Iterator[ImageFile.ImageFile]:
-    name = os.fspath(path)
-    # Given a name, Pillow would map the file, which scrambles a turned TIFF.
-    with _named_errors(name), _raised_pixel_limit, Path(name).open("rb") as file:
-        if not file.peek(1):
-            raise VjfaceError("the file is empty")
-        picture = Image.open(file)
-        # Pillow would show only a raw file's thumbnail, and would run PostScript as a program.
-        is_raw = picture.format == "TIFF" and name.lower().endswith(CAMERA_RAW_SUFFIXES)
-        if is_raw or picture.format == "EPS":
-            raise VjfaceError(_UNKNOWN_FORMAT)
-        _check_size(*picture.size)
-        yield picture
-
-
-@contextmanager
-def _named_errors(name: str) -> Iterator[None]:
     try:
-        yield
-    except Exception as error:  # Pillow's decoders raise nearly every type on a damaged file.
-        raise VjfaceError(f"{name}: {_cause(error)}") from error
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, VjfaceError):
-        return str(error)
-    if isinstance(error, Image.UnidentifiedImageError):
-        return _UNKNOWN_FORMAT
-    if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
-        return _TOO_LARGE
-    if isinstance(error, MemoryError):
-        return "not enough memory to load the image"
-    return getattr(error, "strerror", None) or f"damaged image: {error}"
-
-
-def _check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise VjfaceError(f"{width}x{height} pixels is {_TOO_LARGE}")
-
-
-class _RaisedPixelLimit:
-    """Pillow's limit, which is below a phone's 200 megapixels, belongs to the whole process.
-
-    So it is raised only while some thread is loading a file for us.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._loading = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._loading:
-                self._usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
-            self._loading += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._loading -= 1
-            if not self._loading:
-                Image.MAX_IMAGE_PIXELS = self._usual
-
-
-_raised_pixel_limit = _RaisedPixelLimit()
+        return decoded(picture)
+    except OSError:
+        file.seek(0)
+        content = file.read().removesuffix(b"\xff")
+        ended, filled = (
+            decoded(Image.open(io.BytesIO(content + tail + _JPEG_END), formats=["JPEG"]))
+            for tail in (b"", _JPEG_FILLER)
+        )
+        # If every pixel is there, the decoder takes nothing from what follows.
+        if ended.tobytes() != filled.tobytes():
+            raise
+        return ended
 
 
 def _orientation(picture: Image.Image) -> int:
@@ -154,11 +147,10 @@ def _orientation(picture: Image.Image) -> int:
     return int(orientation) if orientation in _TURN_UPRIGHT else 1
 
 
-def _may_end_with_exif(path: AnyPath) -> bool:
+def _may_end_with_exif(file: IO[bytes]) -> bool:
     """Some programs write a PNG's EXIF data after its pixels."""
-    with Path(path).open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - (1 << 17)))
-        return bool(re.search(rb"eXIf|type exif|adobe\.xmp", file.read()))
+    file.seek(max(0, file.seek(0, os.SEEK_END) - (1 << 17)))
+    return bool(re.search(rb"eXIf|type exif|adobe\.xmp", file.read()))
 
 
 def _upright(picture: Image.Image, mode: str) -> Image.Image:
@@ -171,7 +163,7 @@ def _upright(picture: Image.Image, mode: str) -> Image.Image:
 def _flatten(picture: Image.Image, mode: str) -> Image.Image:
     """Any of Pillow's modes as "L" or "RGB", with what is transparent shown over white."""
     if picture.mode[0] in "IF":
-        picture = Image.fromarray(to_eight_bits(_pixels(picture)))
+        picture = Image.fromarray(to_eight_bits(as_pixels(picture)))
     elif picture.mode in ("P", "PA", "RGBa") and picture.has_transparency_data:
         picture = picture.convert("RGBA")
     elif picture.mode in ("LAB", "La"):
@@ -185,9 +177,11 @@ def _flatten(picture: Image.Image, mode: str) -> Image.Image:
     return flat
 
 
-def _pixels(picture: Image.Image) -> np.ndarray:
+def as_pixels(picture: Image.Image) -> np.ndarray:
     """Like `np.asarray`, which would hold two copies of a large picture at once."""
     width, height = picture.size
+    if width * height <= _DIRECT_GREY_PIXELS:
+        return np.asarray(picture)
     like = np.asarray(picture.crop((0, 0, width, 1)))
     pixels = np.empty((height, *like.shape[1:]), like.dtype)
     for top in range(0, height, 256):
@@ -201,10 +195,10 @@ def _from_array(array: np.ndarray) -> Image.Image:
         pixels = np.moveaxis(pixels, 0, 2)
     if pixels.ndim != 3 or pixels.shape[2] > 4 or not pixels.size or array.dtype.kind not in "buif":
         raise OptionError(
-            "image: expected a path, a PIL image, or real numbers of shape (height, width) or "
+            "image: expected a file, a PIL image, or real numbers of shape (height, width) or "
             f"(height, width, 1 to 4 channels), not {array.dtype} of shape {array.shape}"
         )
-    _check_size(pixels.shape[1], pixels.shape[0])
+    check_size(pixels.shape[1], pixels.shape[0])
     has_alpha = pixels.shape[2] % 2 == 0
     picture = Image.fromarray(
         to_eight_bits(pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., 0])
@@ -233,14 +227,3 @@ def _low_byte_tiles(picture: ImageFile.ImageFile) -> list:
         swapped = match[1] + ("L" if big_endian else "B")
         tiles.append(tile._replace(args=(swapped, *others) if others else swapped))
     return tiles
-
-
-def _sixteen_bit_colour(path: AnyPath, high_bytes: Image.Image) -> np.ndarray:
-    """Decode the file again for its low bytes, and join them: (H, W, C) uint16, upright."""
-    values = _pixels(_upright(high_bytes, "RGB")).astype(np.uint16)
-    values <<= 8
-    high_bytes.close()
-    with _opened(path) as low_bytes:
-        low_bytes.tile = _low_byte_tiles(low_bytes)
-        values |= _pixels(_upright(low_bytes, "RGB"))
-    return values
