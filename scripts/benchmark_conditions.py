@@ -18,7 +18,7 @@ from vjface.boxes import iou
 from vjface.formats.annotations import read_truth
 from vjface.formats.folders import find_images
 from vjface.formats.images import load_grey
-from vjface.training.views import Canvas
+from vjface.training.data.backgrounds import Canvas
 
 FACE = (10, 10, 40, 40)
 

@@ -12,17 +12,17 @@ from itertools import islice
 
 import numpy as np
 
+from vjface.boosting.adaboost import boost, starting_weights
 from vjface.cascade import Cascade
+from vjface.crops import crop_window
 from vjface.formats.folders import find_images
 from vjface.formats.images import load_grey
-from vjface.training.adaboost import boost_stumps, starting_weights
-from vjface.training.samples import reserve
 from vjface.training.scratch import scratch_space
-from vjface.training.search import exact_search
-from vjface.training.shortlist import ShortlistSearch
-from vjface.training.space import FeatureSpace
-from vjface.training.stumps import LEAST_ERROR
-from vjface.windows import crop_window
+from vjface.training.search.criteria import LEAST_ERROR
+from vjface.training.search.exact import exact_search
+from vjface.training.search.samples import reserve
+from vjface.training.search.shortlist import ShortlistSearch
+from vjface.training.search.spaces import FeatureSpace
 
 ROUNDS = (10, 100, 300)
 
@@ -49,7 +49,7 @@ def main() -> None:
             "shortlist": ShortlistSearch(
                 samples,
                 LEAST_ERROR,
-                FeatureSpace(cascade.window, narrow=True),
+                FeatureSpace(cascade.window),
                 np.random.default_rng(0),
             ),
             "exact": exact_search(samples, LEAST_ERROR),
@@ -57,19 +57,20 @@ def main() -> None:
 
         def timed(name, weights):
             start = time.process_time()
-            stump = searches[name](weights)
+            stump = searches[name](labels * weights)
             seconds[name].append(time.process_time() - start)
-            return stump
+            votes = samples.votes(stump)
+            return votes, 0.5 - weights[np.sign(votes) != labels].sum()
 
-        def search(weights):
+        def learn(weights):
             first = measured.get(len(seconds["shortlist"]))
-            stump = timed("shortlist", weights)
+            votes, edge = timed("shortlist", weights)
             if first:
-                shares[first].append(stump.edge / timed("exact", weights).edge)
-            return stump
+                shares[first].append(edge / timed("exact", weights)[1])
+            return None, votes
 
         weights = starting_weights(labels, np.zeros(len(labels)))
-        list(islice(boost_stumps(labels, weights, search, samples.votes), max(measured) + 1))
+        list(islice(boost(labels, weights, learn), max(measured) + 1))
 
     for first, values in shares.items():
         print(f"round {first}: {np.mean(values):.1%} of the best edge")

@@ -20,8 +20,8 @@ from pathlib import Path
 import numpy as np
 
 from vjface.cascade import Cascade
+from vjface.detection.pipeline import image_sheets
 from vjface.detection.scan import Scanner
-from vjface.detection.search import image_sheets
 from vjface.formats.annotations import read_truth
 from vjface.formats.folders import find_images
 from vjface.formats.images import load_grey

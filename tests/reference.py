@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vjface import haar
-from vjface.cascade import Cascade, Feature, Node, Rectangle, Stage, Tree
-from vjface.detection.votes import rounded
+from vjface.cascade import Cascade, Node, Stage, Tree, rounded
+from vjface.features import haar
+from vjface.features.rectangles import Feature, Rectangle
 
 
 def rectangle_sum(pixels, x, y, width, height):
@@ -46,19 +46,6 @@ def tree_vote(patch, tree):
         if child <= 0:
             return float(np.float32(tree.leaves[-child]))
         node = tree.nodes[child]
-
-
-def run_cascade(patch, cascade):
-    """The count of stages passed (-1 without contrast), and the sum of the votes so far."""
-    if not normaliser(patch, cascade.min_deviation):
-        return -1, 0.0
-    total = 0.0
-    for depth, stage in enumerate(cascade.stages):
-        votes = sum(tree_vote(patch, tree) for tree in stage.trees)
-        total += votes
-        if (total if cascade.carry else votes) < float(np.float32(stage.threshold)):
-            return depth, total
-    return len(cascade.stages), total
 
 
 def least_stump_error(values, is_face, weights):

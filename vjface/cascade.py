@@ -5,28 +5,15 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from numpy.typing import ArrayLike
+
+from vjface.features.rectangles import Feature
 
 MAX_TREE_NODES = 8
 # Keeps a window's sum of squared grey levels within 32 bits.
 MAX_WINDOW_SIDE = 256
 BONUS_OCTAVES = 3
-
-
-class Rectangle(NamedTuple):
-    """Part of a feature, in window pixels."""
-
-    x: int
-    y: int
-    width: int
-    height: int
-    weight: float
-
-
-class Feature(NamedTuple):
-    """A weighted sum of rectangle sums. Tilted rectangles hang from (x, y) at 45 degrees."""
-
-    rectangles: tuple[Rectangle, ...]
-    tilted: bool = False
+VOTE_STEP = 2.0**-12
 
 
 class Node(NamedTuple):
@@ -125,3 +112,9 @@ class Cascade:
     def pass_rate(self) -> float:
         """The share of background windows that passed every stage in training, or 0 if unknown."""
         return prod(stage.false_positive_rate or 0 for stage in self.stages)
+
+
+def rounded(votes: ArrayLike) -> np.ndarray:
+    """Votes on a grid that is coarse enough for their float32 sums to be exact."""
+    steps = np.asarray(votes) / VOTE_STEP
+    return steps.round() * VOTE_STEP

@@ -12,8 +12,8 @@ import numpy as np
 
 from vjface.boxes import Detections
 from vjface.cascade import Cascade
+from vjface.detection.pipeline import find_objects
 from vjface.detection.scan import Scanner
-from vjface.detection.search import find_objects
 from vjface.errors import OptionError
 from vjface.formats.folders import AnyPath
 from vjface.formats.images import MAX_PIXELS, ImageSource, load_grey

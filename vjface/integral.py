@@ -1,173 +1,80 @@
-"""Integral images: the sum of any rectangle from four look-ups (Viola and Jones, 2001).
-
-Tables are 16 or 32-bit and may wrap around. The wrap cancels when corners are combined, so
-every sum that itself fits is exact.
-"""
-
-from functools import reduce
-from operator import iadd
+"""Integral images: the sum of any rectangle from four look-ups (Viola and Jones, 2001)."""
 
 import numpy as np
+lazy from numpy.typing import ArrayLike
 
-_BAND = 16
-# Up to this area, (area * deviation) squared fits in 32 bits.
-_NARROW_AREA = 514
+from vjface.errors import OptionError
+
+# Pixel counts or places: one, or an array of them for many rectangles at once.
+type Pixels = int | np.ndarray
 
 
-def integral_image(pixels: np.ndarray, dtype: type = np.int32) -> np.ndarray:
-    """(H, W) uint8 to (H + 1, W + 1), where `table[y, x]` is `pixels[:y, :x].sum()`.
+def integral_image(image: ArrayLike) -> np.ndarray:
+    """(H, W) numbers to (H + 1, W + 1), where `table[y, x]` is `image[:y, :x].sum()`.
 
-    >>> integral_image(np.ones((2, 2), np.uint8)).tolist()
-    [[0, 0, 0], [0, 1, 2], [0, 2, 4]]
+    Further axes, such as colours, are summed apart. Sums of integers are exact.
+
+    >>> integral_image([[1, 2], [3, 4]]).tolist()
+    [[0, 0, 0], [0, 1, 3], [0, 4, 10]]
     """
-    return _summed_down(_summed_across(pixels, dtype), dtype)
+    pixels = _widened(image)
+    table = np.zeros((len(pixels) + 1, pixels.shape[1] + 1, *pixels.shape[2:]), pixels.dtype)
+    table[1:, 1:] = pixels.cumsum(axis=0).cumsum(axis=1)
+    return table
 
 
-def tilted_integral_image(pixels: np.ndarray) -> np.ndarray:
-    """(H, W) uint8 to an (H + 1, W + 1) int32 table for rectangles turned by 45 degrees.
-
-    The rectangle that hangs from (x, y), w pixels down to the right and h down to the left, sums
-    to T(x, y) - T(x - h, y + h) - T(x + w, y + w) + T(x + w - h, y + w + h) (Lienhart and Maydt,
-    2002). Entries hold constants that cancel in that sum, so one entry means nothing alone.
-    """
-    bordered = _with_zero_border(pixels)
-    prefix = np.cumsum(bordered, dtype=np.int32)
-
-    def along_diagonals(step: int) -> np.ndarray:
-        # Cut into rows one shorter or longer than the image's, diagonals become columns.
-        diagonals = np.pad(prefix, (0, -len(prefix) % step)).reshape(-1, step)
-        return _summed_down(diagonals, np.int32).ravel()[: len(prefix)]
-
-    width = bordered.shape[1]
-    table = along_diagonals(width - 1)
-    table[1:] -= along_diagonals(width + 1)[:-1]
-    return table.reshape(bordered.shape)
-
-
-def grid_shape(
-    shape: tuple[int, ...], window: tuple[int, int], stride: tuple[int, int]
-) -> tuple[int, int]:
-    """Rows and columns of the windows at every `stride` (x, y) in an image of `shape`.
-
-    A row goes on to the integral image's right edge, so that windows and table entries are
-    numbered alike. Its last few windows are therefore not whole, and their values mean nothing.
-    """
-    return (shape[0] - window[1]) // stride[1] + 1, shape[1] // stride[0] + 1
-
-
-def normalisers(
-    pixels: np.ndarray, window: tuple[int, int], stride: tuple[int, int], min_deviation: float
+def rectangle_sum(
+    table: np.ndarray, x: Pixels, y: Pixels, width: Pixels, height: Pixels
 ) -> np.ndarray:
-    """1 / (area * deviation) of each window in `grid_shape`, as float32.
+    """`image[y : y + height, x : x + width].sum()`, from the image's `integral_image`.
 
-    As in OpenCV, both are taken over the window less a one-pixel border. A window that deviates
-    by `min_deviation` grey levels or less gets 0.
+    >>> int(rectangle_sum(integral_image([[1, 2], [3, 4]]), 1, 0, 1, 2))
+    6
     """
-    width, height, (step_x, step_y) = window[0] - 2, window[1] - 2, stride
-    area, (rows, columns) = width * height, grid_shape(pixels.shape, window, stride)
-    inner = np.zeros((max(len(pixels), rows * step_y) + step_y, columns * step_x), np.uint8)
-    inner[: len(pixels) - 1, : pixels.shape[1] - 1] = pixels[1:, 1:]
-    if stride == (2, 2) and width % 2 == height % 2 == 0:
-        levels, squares = _cell_sums(inner)
-        width, height, step_x, step_y = width // 2, height // 2, 1, 1
-    else:
-        levels, squares = inner, np.square(inner, dtype=np.uint16)
-
-    def window_sums(values: np.ndarray, band_dtype: type) -> np.ndarray:
-        bands = _run_sums(values, height, step_y, rows + 1, band_dtype)
-        return _run_sums(bands.ravel(), width, step_x, rows * columns, np.uint32)
-
-    sums = window_sums(levels, np.uint16 if window[1] <= 128 else np.uint32)
-    factors = _factors(sums, window_sums(squares, np.uint32), area, min_deviation)
-    return factors.reshape(rows, columns)
+    right, bottom = x + width, y + height
+    _check_inside(table, [x, y, width, height], right, bottom)
+    top_left, top_right = table[y, x], table[y, right]
+    bottom_left, bottom_right = table[bottom, x], table[bottom, right]
+    return bottom_right - bottom_left - top_right + top_left
 
 
-def patch_normalisers(patches: np.ndarray, min_deviation: float) -> np.ndarray:
-    """The same for (N, H, W) uint8 windows that lie on no grid, as (N,)."""
-    area = (patches.shape[1] - 2) * (patches.shape[2] - 2)
-    inner = patches[:, 1:-1, 1:-1].reshape(-1, area).astype(np.uint32)
-    sums, squares = np.einsum("ni->n", inner), np.einsum("ni,ni->n", inner, inner)
-    return _factors(sums, squares, area, min_deviation)
+def tilted_integral_image(image: ArrayLike) -> np.ndarray:
+    """The table for rectangles turned by 45 degrees (Lienhart and Maydt, 2002).
+
+    `table[y, x]` sums the triangle that opens upward from the pixel at (x - 1, y - 1).
+    """
+    upright = integral_image(image)
+    rows = np.diff(upright, axis=0)
+    table, columns = np.zeros_like(upright), np.arange(upright.shape[1])
+    for y in range(1, len(table)):
+        for reach, row in enumerate(rows[y - 1 :: -1]):
+            ends, starts = (row.take(columns + step, 0, mode="clip") for step in (reach, ~reach))
+            table[y] += ends - starts
+    return table
 
 
-def _cell_sums(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sums of the grey levels, and of their squares, in the 2x2 cells of (H, even W) uint8."""
-    pairs = pixels[: len(pixels) // 2 * 2].view(np.uint16)
-    top, bottom = pairs[0::2].copy(), pairs[1::2].copy()
-    parts = top & 255, top >> 8, bottom & 255, bottom >> 8
-    levels = reduce(iadd, parts[2:], parts[0] + parts[1])
-    return levels, reduce(iadd, (np.square(part, out=part).astype(np.uint32) for part in parts))
+def tilted_sum(
+    table: np.ndarray, x: Pixels, y: Pixels, width: Pixels, height: Pixels
+) -> np.ndarray:
+    """The rectangle that hangs from (x, y), `width` down to the right and `height` to the left."""
+    _check_inside(table, [x - height, y, width, height], x + width, y + width + height)
+    top, bottom = table[y, x], table[y + width + height, x + width - height]
+    left, right = table[y + height, x - height], table[y + width, x + width]
+    return top + bottom - left - right
 
 
-def _factors(sums: np.ndarray, squares: np.ndarray, area: int, min_deviation: float) -> np.ndarray:
-    """From uint32 sums of grey levels and of their squares, which it may overwrite."""
-    if area > _NARROW_AREA:
-        sums, squares = sums.astype(np.uint64), squares.astype(np.uint64)
-    squares *= area
-    squares -= np.square(sums, out=sums)
-    has_contrast = squares > int((area * min_deviation) ** 2)
-    roots = squares.astype(np.float32)
-    np.sqrt(roots, out=roots)
-    roots += 1e-30  # Too small to change any but zero, which must not be divided by.
-    return np.divide(has_contrast.astype(np.float32), roots, out=roots)
+def _widened(image: ArrayLike) -> np.ndarray:
+    """The image in a type that holds its sum."""
+    pixels = np.asarray(image)
+    if pixels.ndim < 2 or pixels.dtype.kind not in "buif":
+        raise OptionError(f"expected (H, W) real numbers, not {pixels.dtype} {pixels.shape}")
+    if pixels.dtype.kind == "f":
+        return pixels.astype(np.float64)
+    largest = max(int(pixels.max(initial=0)), -int(pixels.min(initial=0)))
+    return pixels.astype(np.int64 if largest * pixels.size < 2**63 else object)
 
 
-def _with_zero_border(pixels: np.ndarray) -> np.ndarray:
-    bordered = np.zeros((pixels.shape[0] + 1, pixels.shape[1] + 1), pixels.dtype)
-    bordered[1:, 1:] = pixels
-    return bordered
-
-
-def _summed_across(pixels: np.ndarray, dtype: type) -> np.ndarray:
-    """`cumsum(axis=1)` with a zero border, for which a 64-bit addition serves several columns."""
-    height, width = pixels.shape
-    # No column may overflow into its neighbour.
-    lanes, lane_type = (4, np.int16) if dtype == np.int16 and width <= 1024 else (2, np.int32)
-    sums: np.ndarray = np.zeros((height + 1, (-(-width // lanes) + 1) * lanes), lane_type)
-    sums[1:, lanes : lanes + width] = pixels
-    # Each entry becomes the sum of every `lanes`-th pixel, and `lanes` neighbours make the whole.
-    flat: np.ndarray = sums.view(np.uint64).cumsum(axis=1).view(lane_type).ravel()
-    if lanes == 4:
-        flat = flat[2:] + flat[:-2]
-    np.add(flat[1:], flat[:-1], out=sums.ravel()[: len(flat) - 1])
-    return sums[:, : width + 1]
-
-
-def _summed_down(values: np.ndarray, dtype: type) -> np.ndarray:
-    """`cumsum(axis=0)`, several times as fast: one call adds a row of every band."""
-    height, width = values.shape
-    partial: np.ndarray = np.empty((_BAND, -(-height // _BAND), width), dtype)
-    partial[:, -1] = 0
-    for row in range(_BAND):
-        rows = values[row::_BAND]
-        partial[row, : len(rows)] = rows
-        if row:
-            partial[row] += partial[row - 1]
-    above: np.ndarray = np.cumsum(partial[-1], axis=0, dtype=dtype)
-    above -= partial[-1]
-    partial += above
-    return partial.swapaxes(0, 1).reshape(-1, width)[:height]
-
-
-def _run_sums(values: np.ndarray, length: int, step: int, count: int, dtype: type) -> np.ndarray:
-    """`count` sums along the first axis, each of `length` entries, starting `step` apart."""
-    groups, spare = divmod(length, step)
-    if not groups:
-        starts = values[: count * step].reshape(count, step, *values.shape[1:])
-        return starts[:, :length].sum(axis=1, dtype=dtype)
-    parts = [values[groups * step + i :: step][:count] for i in range(spare)]
-    runs: np.ndarray = values[::step][: count + groups - 1].astype(dtype, copy=step > 1)
-    for i in range(1, step):
-        runs += values[i::step][: len(runs)]
-    # Runs of 1, 2, 4... groups, of which the binary digits of `groups` pick some.
-    start = 0
-    for bit in range(groups.bit_length()):
-        if bit:
-            runs = runs[: -(1 << bit - 1)] + runs[1 << bit - 1 :]
-        if groups >> bit & 1:
-            parts.append(runs[start : start + count])
-            start += 1 << bit
-    total = parts.pop()
-    for part in parts:
-        total += part
-    return total
+def _check_inside(table: np.ndarray, counts: list[Pixels], right: Pixels, bottom: Pixels) -> None:
+    height, width = len(table) - 1, table.shape[1] - 1
+    if any(np.any(count < 0) for count in counts) or np.any((right > width) | (bottom > height)):
+        raise OptionError(f"the rectangle does not lie inside the {width}x{height} image")

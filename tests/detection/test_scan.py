@@ -6,12 +6,18 @@ import pytest
 
 from tests import reference
 from vjface.cascade import ScanSettings, Stage
-from vjface.detection import sheets, tables
+from vjface.classify import classify
+from vjface.detection.fast import sheets, tables
+from vjface.detection.fast.votes import exact_type
 from vjface.detection.merge import merge
+from vjface.detection.pipeline import find_objects, window_evidence
 from vjface.detection.pyramid import Level
 from vjface.detection.scan import Scanner
-from vjface.detection.search import find_objects, window_evidence
-from vjface.detection.votes import exact_type
+
+
+def verdict(cascade, pixels, x, y):
+    window = pixels[y:, x:][None, : cascade.window[1], : cascade.window[0]]
+    return tuple(column.item() for column in classify(cascade, window))
 
 
 @pytest.mark.parametrize("most_copied", [0, 30_000, 1e9])
@@ -37,7 +43,7 @@ def test_scan_equals_a_window_by_window_loop(
     expected, depths = {}, []
     for y in range(0, 41 - window[1] + 1, stride):
         for x in range(0, 47 - window[0] + 1, stride):
-            depth, total = reference.run_cascade(pixels[y:, x:][: window[1], : window[0]], cascade)
+            depth, total = verdict(cascade, pixels, x, y)
             depths.append(depth)
             if depth == len(cascade.stages):
                 expected[x, y] = total
@@ -70,10 +76,7 @@ def test_refining_adds_the_diagonal_neighbours_of_promising_windows():
         cascade, stages=(*cascade.stages[:3], cascade.stages[3]._replace(threshold=-0.5))
     )
     grey = rng.integers(0, 256, (31, 36), dtype=np.uint8)
-    verdicts = {
-        (x, y): reference.run_cascade(grey[y : y + 12, x : x + 12], lenient)
-        for x, y in product(range(25), range(20))
-    }
+    verdicts = {(x, y): verdict(lenient, grey, x, y) for x, y in product(range(25), range(20))}
     seeds = [
         (x, y) for (x, y), (depth, _) in verdicts.items() if depth >= 3 and x % 2 == y % 2 == 0
     ]
@@ -82,7 +85,7 @@ def test_refining_adds_the_diagonal_neighbours_of_promising_windows():
     excused = replace(lenient, stages=(*no_vetoes, *lenient.stages[2:]))
     hits = []
     for x, y in near & set(verdicts):
-        depth, total = reference.run_cascade(grey[y : y + 12, x : x + 12], excused)
+        depth, total = verdict(excused, grey, x, y)
         hits += [(x, y, 12, 12, total)] * (depth == 4)
     expected = merge(np.array(hits)[:, :4], window_evidence(cascade, np.array(hits)[:, 4]))
     found = find_objects(Scanner(cascade), grey, max_size=12, min_score=0.5)

@@ -8,13 +8,14 @@ from PIL import Image
 from sklearn import metrics
 
 from tests.reference import random_cascade
+from vjface.crops import crop_window
+from vjface.detection.cost import scanned_ranks
 from vjface.detection.scan import Scanner
 from vjface.errors import VjfaceError
 from vjface.evaluation import WindowResult, evaluate_windows
 from vjface.evaluation.curves import count_reaching, roc_curve, roc_thresholds
 from vjface.formats.images import load_grey
 from vjface.parallel import worker_pool
-from vjface.windows import crop_window, scanned_ranks
 
 CASCADE = random_cascade(np.random.default_rng(0), (12, 12), [2, 3, 4])
 SCORES = st.lists(st.integers(-3, 3).map(float) | st.floats(-3, 3), min_size=1, max_size=40)

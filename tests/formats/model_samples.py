@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from vjface.cascade import Cascade, Feature, Node, Rectangle, ScanSettings, ScoreMap, Stage, Tree
+from vjface.cascade import Cascade, Node, ScanSettings, ScoreMap, Stage, Tree
 from vjface.errors import VjfaceError
+from vjface.features.rectangles import Feature, Rectangle
 from vjface.formats.models import load_model
 
 VERSION_1_FILE = Path(__file__).with_name("model_version_1.json")

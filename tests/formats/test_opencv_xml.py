@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from tests.formats.model_samples import EDGE, OLD_XML, SAMPLE, refusal
 from tests.formats.opencv_oracle import CASCADES, cut_to_stages, photographs
 from tests.reference import random_cascade
-from vjface.cascade import Feature, Node, ScanSettings, Stage, Tree
+from vjface.cascade import Node, ScanSettings, Stage, Tree
 from vjface.detector import Detector
 from vjface.errors import VjfaceError
+from vjface.features.rectangles import Feature
 from vjface.formats.model_json import from_json, to_json
 from vjface.formats.models import load_model, save_model
 from vjface.formats.opencv_xml import effective_threshold, stored_threshold

@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 
 from tests.formats.model_samples import SAMPLE
-from tests.reference import run_cascade
+from vjface.classify import classify
+from vjface.detection.cost import windows_reaching
 from vjface.report.model_summary import summary
-from vjface.windows import windows_reaching
 
 
 def test_the_measured_cost_is_that_of_a_loop_over_windows():
     cascade = replace(SAMPLE, box=(0, 0, 6, 5), scan=replace(SAMPLE.scan, padding=0))
     patches = np.random.default_rng(0).integers(256, size=(60, 5, 6), dtype=np.uint8)
     patches[0] = 9
-    depths = np.array([run_cascade(patch, cascade)[0] for patch in patches])
+    depths = classify(cascade, np.array(patches)).stages_passed
     reaching = windows_reaching(cascade, patches)
     assert reaching.tolist() == [np.sum(depths >= depth) for depth in (-1, 0, 1, 2)]
     cost = np.mean(1 * (depths >= 0) + 3 * (depths >= 1))

@@ -3,13 +3,13 @@
 import click
 
 from vjface.cli.common import progress_bar, refuse_overwriting
+from vjface.detection.cost import windows_reaching
 from vjface.errors import VjfaceError
 from vjface.formats.folders import find_images
 from vjface.formats.images import load_grey
 from vjface.formats.models import load_model
 from vjface.report.features import save_features
 from vjface.report.model_summary import summary
-from vjface.windows import windows_reaching
 
 
 @click.command("inspect")

@@ -10,8 +10,6 @@ from vjface.boxes import area, intersection
 JOIN_OVERLAP = 0.4
 # A group is dropped when it shares more than this part of the smaller box with a stronger one.
 COVER_OVERLAP = 0.5
-# Up to this many boxes, comparing every pair at once beats a NumPy call for each.
-_FEW = 64
 
 
 class Groups(NamedTuple):
@@ -61,19 +59,18 @@ def _leaders(boxes: np.ndarray, overlap: float, of_smaller: bool) -> np.ndarray:
     firsts = np.searchsorted(np.maximum.accumulate(strip[:, 0] + strip[:, 2]), strip[:, 0])
     lasts = np.searchsorted(strip[:, 0], strip[:, 0] + strip[:, 2], side="right")
 
-    def overlapping(one: int | np.ndarray, others: slice) -> np.ndarray:
+    def overlapping(one: int, others: slice) -> np.ndarray:
         shared = intersection(strip[one], strip[others])
         if of_smaller:
             return shared > overlap * np.minimum(areas[one], areas[others])
         return shared > overlap * (areas[one] + areas[others] - shared)
 
     count = len(boxes)
-    every_pair = overlapping(np.arange(count)[:, None], slice(None)) if count <= _FEW else None
     places = np.argsort(by_left)
     leaders = np.full(count, count)
     for number, place in enumerate(places.tolist()):
         if leaders[place] > number:
             near = slice(firsts[place], lasts[place])
-            claims = overlapping(place, near) if every_pair is None else every_pair[place, near]
+            claims = overlapping(place, near)
             np.minimum(leaders[near], number, out=leaders[near], where=claims)
     return leaders[places]

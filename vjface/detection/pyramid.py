@@ -1,7 +1,6 @@
 """The image at every size that is scanned."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -85,7 +84,6 @@ class _Taps(NamedTuple):
     either: np.ndarray
 
 
-@lru_cache(maxsize=256)
 def _taps(side: int, scale: float, octave_scale: int, padding: int) -> _Taps:
     step, length = 2 * scale / octave_scale, max(side // octave_scale, 1)
     exact = np.arange(-padding, round(side / scale) + padding) * step + (step - 1) / 2

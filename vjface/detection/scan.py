@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vjface import haar
-from vjface.cascade import BONUS_OCTAVES, Cascade, Stage, Tree
-from vjface.detection.copies import Copies
-from vjface.detection.sheets import SHEET_PIXELS, Places, Sheet, stacked
-from vjface.detection.tables import Tables
-from vjface.detection.votes import StageVotes, exact_type, rounded
+from vjface.cascade import BONUS_OCTAVES, Cascade, Stage, Tree, rounded
+from vjface.detection.fast.copies import Copies
+from vjface.detection.fast.sheets import SHEET_PIXELS, Places, Sheet, stacked
+from vjface.detection.fast.tables import Tables
+from vjface.detection.fast.votes import StageVotes, exact_type
+from vjface.features.corners import is_narrow
 
 # While this share of a sheet's windows is alive, scoring all is cheaper than picking them out.
 _DENSE_SHARE = 0.15
@@ -72,7 +72,7 @@ class Scanner:
         cascade, tables, depth = self.cascade, self._tables(sheet), len(self._unrefined)
         thresholds = [*self._thresholds[:-1], self._thresholds[-1] - cascade.scan.slack]
         bonuses: np.ndarray = _bonuses(cascade, sheet).astype(self._dtype)
-        starts = sheet.by_window(bonuses) if bonuses.any() else None
+        starts = bonuses.take(sheet.owners.ravel(), mode="wrap") if bonuses.any() else None
         windows, totals = self._scan(sheet, tables, thresholds[:depth], starts)
         places = sheet.places(windows)
         if not (self._joined and len(windows)):
@@ -180,8 +180,7 @@ class Scanner:
 def _lay_out(stage: Stage, window: tuple[int, int], dtype: type) -> SplitStage:
     parts: dict[int, list[Tree]] = {}
     for tree in stage.trees:
-        is_narrow = all(map(haar.is_narrow, tree.features))
-        parts.setdefault(16 if is_narrow else 32, []).append(tree)
+        parts.setdefault(16 if all(map(is_narrow, tree.features)) else 32, []).append(tree)
     return {bits: StageVotes.of(trees, window, dtype) for bits, trees in parts.items()}
 
 

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vjface.cascade import Cascade
+from vjface.crops import crop_window
+from vjface.detection.cost import scanned_ranks
 from vjface.detection.scan import Scanner
 from vjface.errors import OptionError, VjfaceError
 from vjface.evaluation.curves import RocCurve, count_reaching, roc_curve, roc_thresholds
@@ -19,7 +21,6 @@ from vjface.formats.folders import AnyPath, find_images
 from vjface.formats.images import load_grey
 from vjface.formats.models import load_model
 from vjface.parallel import ordered_map
-from vjface.windows import crop_window, scanned_ranks
 
 FALSE_ALARM_POWERS = range(1, 7)
 MAX_MARGIN = 10

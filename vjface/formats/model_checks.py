@@ -9,8 +9,9 @@ from dataclasses import fields
 from reprlib import Repr
 from typing import Any
 
-from vjface.cascade import MAX_TREE_NODES, MAX_WINDOW_SIDE, Cascade, Feature, Stage, Tree
+from vjface.cascade import MAX_TREE_NODES, MAX_WINDOW_SIDE, Cascade, Stage, Tree
 from vjface.errors import VjfaceError
+from vjface.features.rectangles import Feature
 
 MAX_FILE_BYTES = 32 * 2**20
 MAX_NESTING = 32

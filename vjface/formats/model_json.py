@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from vjface.cascade import Cascade, Feature, Node, Rectangle, ScanSettings, ScoreMap, Stage, Tree
+from vjface.cascade import Cascade, Node, ScanSettings, ScoreMap, Stage, Tree
+from vjface.features.rectangles import Feature, Rectangle
 from vjface.formats.model_checks import (
     MAX_NESTING,
     ModelError,

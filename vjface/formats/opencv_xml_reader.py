@@ -8,7 +8,8 @@ from itertools import pairwise
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
-from vjface.cascade import Cascade, Feature, Node, Rectangle, ScanSettings, ScoreMap, Stage, Tree
+from vjface.cascade import Cascade, Node, ScanSettings, ScoreMap, Stage, Tree
+from vjface.features.rectangles import Feature, Rectangle
 from vjface.formats import model_json, opencv_xml
 from vjface.formats.model_checks import (
     MAX_NESTING,

@@ -6,7 +6,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from vjface.cascade import Cascade, Feature, Tree
+from vjface.cascade import Cascade, Tree
+from vjface.features.rectangles import Feature
 from vjface.formats.model_checks import MAX_NODES, ModelError, located
 from vjface.formats.model_json import compact, settings_of, stage_settings
 from vjface.formats.opencv_xml import (

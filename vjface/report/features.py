@@ -7,8 +7,9 @@ import numpy as np
 lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 
-from vjface.cascade import Cascade, Feature, Tree
+from vjface.cascade import Cascade, Tree
 from vjface.errors import OptionError
+from vjface.features.rectangles import Feature
 from vjface.formats.atomic import replacing
 from vjface.formats.folders import AnyPath
 

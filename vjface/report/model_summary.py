@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from vjface.cascade import Cascade
+from vjface.detection.cost import mean_features_per_window
 from vjface.formats.model_json import compact
-from vjface.windows import mean_features_per_window
 
 
 def summary(cascade: Cascade, reaching: np.ndarray | None = None) -> Iterator[str]:

@@ -7,25 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vjface.boosting.trees import TREES_A_BYTE
 from vjface.cascade import Cascade
 from vjface.detection.scan import Scanner
 from vjface.errors import VjfaceError
-from vjface.training.adaboost import Boost, boost_stumps
 from vjface.training.calibration import provisional_map
 from vjface.training.checkpoint import State
-from vjface.training.faces import Faces, surviving_faces
-from vjface.training.mining import Mined, mine
+from vjface.training.data.mining import Mined, mine
+from vjface.training.data.positives import Faces, surviving_faces
+from vjface.training.data.sources import Picture
+from vjface.training.data.suspects import suspicions
 from vjface.training.options import TrainingOptions
 from vjface.training.progress import Progress, StageDone, Step
-from vjface.training.samples import Samples
-from vjface.training.search import Criterion, exact_search
-from vjface.training.shortlist import ShortlistSearch
-from vjface.training.sources import Picture
-from vjface.training.space import FeatureSpace
-from vjface.training.stages import StageSamples, grow_stage, stage_goal
-from vjface.training.stumps import LEAST_ERROR
-from vjface.training.suspects import suspicions
-from vjface.training.trees import LEAST_OVERLAP, TREES_A_BYTE, boost_trees
+from vjface.training.search.criteria import LEAST_ERROR, LEAST_OVERLAP, Criterion
+from vjface.training.search.exact import exact_search
+from vjface.training.search.samples import Samples
+from vjface.training.search.shortlist import ShortlistSearch
+from vjface.training.search.spaces import FeatureSpace
+from vjface.training.stage import StageSamples, grow_stage, stage_goal
 
 # Mining gives up after enough windows to find this share of its negatives at the target rate.
 _SHARE_AT_TARGET = 0.007
@@ -42,15 +41,14 @@ class _Learner(NamedTuple):
     batch: under the default schedule, stages grow by this many trees at a time.
     """
 
-    boost: Boost
     criterion: Criterion
     grid_stages: int
     batch: int
 
 
 _LEARNERS = {
-    "stumps": _Learner(boost_stumps, LEAST_ERROR, grid_stages=7, batch=1),
-    "trees": _Learner(boost_trees, LEAST_OVERLAP, grid_stages=4, batch=TREES_A_BYTE),
+    "stumps": _Learner(LEAST_ERROR, grid_stages=7, batch=1),
+    "trees": _Learner(LEAST_OVERLAP, grid_stages=4, batch=TREES_A_BYTE),
 }
 
 
@@ -106,12 +104,12 @@ class CascadeTrainer:
             held_out=self.held_out_room.filled(held_out, self.executor),
             held_out_scores=held_scores * carried,
         )
-        boost, criterion, grid_stages, batch = _LEARNERS[options.learner]
+        criterion, grid_stages, batch = _LEARNERS[options.learner]
         goal = stage_goal(
             options, number, len(self.faces.training), len(self.faces.held_out), batch
         )
         grid = state.cascade.scan.stride if number < grid_stages else 1
-        space = FeatureSpace(state.cascade.window, options.pairs, grid, narrow=True)
+        space = FeatureSpace(state.cascade.window, options.pairs, grid)
         search = (
             exact_search(data.samples, criterion, self.executor)
             if options.search == "exact"
@@ -122,7 +120,6 @@ class CascadeTrainer:
             data,
             goal,
             search,
-            boost,
             on_round=lambda trees: self.progress(Step(task, trees, goal.most_trees)),
         )
 

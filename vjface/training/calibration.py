@@ -10,12 +10,12 @@ import numpy as np
 
 from vjface.boxes import iou
 from vjface.cascade import Cascade, ScoreMap
+from vjface.detection.pipeline import ENOUGH_HITS, find_groups, image_sheets, window_evidence
 from vjface.detection.scan import Scanner
-from vjface.detection.search import ENOUGH_HITS, find_groups, image_sheets, window_evidence
 from vjface.parallel import ordered_map
-from vjface.training.sources import Picture
-from vjface.training.suspects import CONVINCING, suspicions
-from vjface.training.views import View, lap_views, paint
+from vjface.training.data.backgrounds import View, lap_views, paint
+from vjface.training.data.sources import Picture
+from vjface.training.data.suspects import CONVINCING, suspicions
 
 FALSE_BOXES_A_PICTURE = 0.1
 # Looser than evaluation's 0.5, because the truth's boxes may be drawn unlike the crops.

@@ -8,21 +8,21 @@ from itertools import compress, islice
 import numpy as np
 
 from vjface.cascade import Cascade
+from vjface.detection.cost import mean_features_per_window, windows_reaching
 from vjface.errors import OptionError
 from vjface.formats.folders import AnyPath
 from vjface.parallel import worker_pool
 from vjface.training.attentional import CascadeTrainer
 from vjface.training.calibration import calibrate, with_strict_verdict
 from vjface.training.checkpoint import Checkpoint, State
-from vjface.training.faces import Faces, empty_cascade, face_origins, load_faces
+from vjface.training.data.backgrounds import lap_views, paint
+from vjface.training.data.positives import Faces, empty_cascade, face_origins, load_faces
+from vjface.training.data.sources import Picture, Sources, gather, held_out_mask
+from vjface.training.data.suspects import CONVINCING, warnings
 from vjface.training.options import TrainingOptions
 from vjface.training.progress import Notice, Progress
-from vjface.training.samples import bytes_a_sample, reserve
 from vjface.training.scratch import scratch_space
-from vjface.training.sources import Picture, Sources, gather, held_out_mask
-from vjface.training.suspects import CONVINCING, warnings
-from vjface.training.views import lap_views, paint
-from vjface.windows import mean_features_per_window, windows_reaching
+from vjface.training.search.samples import bytes_a_sample, reserve
 
 Paths = AnyPath | Sequence[AnyPath]
 

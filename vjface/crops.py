@@ -1,0 +1,40 @@
+"""A box cut out as a window, for training and evaluation alike."""
+
+from math import ceil, floor
+
+import numpy as np
+from PIL import Image
+
+from vjface.cascade import Cascade
+from vjface.detection.pyramid import stretch
+
+Box = tuple[float, float, float, float]
+
+
+def box_in_crop(shape: tuple[int, ...], margin: float) -> Box:
+    """Where the object is in a crop with a border of `margin` times its size on every side."""
+    width, height = shape[1] / (1 + 2 * margin), shape[0] / (1 + 2 * margin)
+    return width * margin, height * margin, width, height
+
+
+def cut_out(grey: np.ndarray, source: Box, target: Box, size: tuple[int, int]) -> np.ndarray:
+    """A patch of `size` (width, height) that shows the image's box `source` at `target`.
+
+    The image's edge is repeated where the patch runs past it.
+    """
+    scale_x, scale_y = source[2] / target[2], source[3] / target[3]
+    left, top = source[0] - target[0] * scale_x, source[1] - target[1] * scale_y
+    right, bottom = left + size[0] * scale_x, top + size[1] * scale_y
+    x, y = floor(left), floor(top)
+    region = grey.take(np.arange(y, ceil(bottom)), axis=0, mode="clip")
+    region = region.take(np.arange(x, ceil(right)), axis=1, mode="clip")
+    # Hamming is about as sharp as the pyramid when shrinking, but blocky when enlarging.
+    method = Image.Resampling.HAMMING if scale_x > 1 else Image.Resampling.BILINEAR
+    box = (left - x, top - y, right - x, bottom - y)
+    return np.asarray(Image.fromarray(region).resize(size, method, box))
+
+
+def crop_window(grey: np.ndarray, cascade: Cascade, margin: float) -> np.ndarray:
+    """An (H, W) uint8 crop as one of the cascade's windows."""
+    grey = stretch(grey) if cascade.scan.stretch else grey
+    return cut_out(grey, box_in_crop(grey.shape, margin), cascade.box, cascade.window)

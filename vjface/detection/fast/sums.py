@@ -1,0 +1,154 @@
+"""The tables of `integral.py` and the normalisers of `haar.py`, made quickly.
+
+Tables are 16 or 32-bit and may wrap around. The wrap cancels when corners are combined, so
+every sum that itself fits is exact.
+"""
+
+from functools import reduce
+from operator import iadd
+
+import numpy as np
+
+_BAND = 16
+# Up to this area, (area * deviation) squared fits in 32 bits.
+_NARROW_AREA = 514
+
+
+def wrapping_table(pixels: np.ndarray, dtype: type = np.int32) -> np.ndarray:
+    """The (H + 1, W + 1) `integral_image` of (H, W) uint8."""
+    return _summed_down(_summed_across(pixels, dtype), dtype)
+
+
+def wrapping_tilted_table(pixels: np.ndarray) -> np.ndarray:
+    """An int32 `tilted_integral_image`, but for constants that cancel in a `tilted_sum`."""
+    bordered = np.pad(pixels, (1, 0))
+    prefix = np.cumsum(bordered, dtype=np.int32)
+
+    def along_diagonals(step: int) -> np.ndarray:
+        # Cut into rows one shorter or longer than the image's, diagonals become columns.
+        diagonals = np.pad(prefix, (0, -len(prefix) % step)).reshape(-1, step)
+        return _summed_down(diagonals, np.int32).ravel()[: len(prefix)]
+
+    width = bordered.shape[1]
+    table = along_diagonals(width - 1)
+    table[1:] -= along_diagonals(width + 1)[:-1]
+    return table.reshape(bordered.shape)
+
+
+def grid_shape(
+    shape: tuple[int, ...], window: tuple[int, int], stride: tuple[int, int]
+) -> tuple[int, int]:
+    """Rows and columns of the windows at every `stride` (x, y) in an image of `shape`.
+
+    A row goes on to the integral image's right edge, so that windows and table entries are
+    numbered alike. Its last few windows are therefore not whole, and their values mean nothing.
+    """
+    return (shape[0] - window[1]) // stride[1] + 1, shape[1] // stride[0] + 1
+
+
+def normalisers(
+    pixels: np.ndarray, window: tuple[int, int], stride: tuple[int, int], min_deviation: float
+) -> np.ndarray:
+    """The float32 normaliser of each window in `grid_shape`."""
+    width, height, (step_x, step_y) = window[0] - 2, window[1] - 2, stride
+    area, (rows, columns) = width * height, grid_shape(pixels.shape, window, stride)
+    inner = np.zeros((max(len(pixels), rows * step_y) + step_y, columns * step_x), np.uint8)
+    inner[: len(pixels) - 1, : pixels.shape[1] - 1] = pixels[1:, 1:]
+    if stride == (2, 2) and width % 2 == height % 2 == 0:
+        levels, squares = _cell_sums(inner)
+        width, height, step_x, step_y = width // 2, height // 2, 1, 1
+    else:
+        levels, squares = inner, np.square(inner, dtype=np.uint16)
+
+    def window_sums(values: np.ndarray, band_dtype: type) -> np.ndarray:
+        bands = _run_sums(values, height, step_y, rows + 1, band_dtype)
+        return _run_sums(bands.ravel(), width, step_x, rows * columns, np.uint32)
+
+    sums = window_sums(levels, np.uint16 if window[1] <= 128 else np.uint32)
+    factors = _factors(sums, window_sums(squares, np.uint32), area, min_deviation)
+    return factors.reshape(rows, columns)
+
+
+def patch_normalisers(patches: np.ndarray, min_deviation: float) -> np.ndarray:
+    """The same for (N, H, W) uint8 windows that lie on no grid, as (N,)."""
+    area = (patches.shape[1] - 2) * (patches.shape[2] - 2)
+    inner = patches[:, 1:-1, 1:-1].reshape(-1, area).astype(np.uint32)
+    sums, squares = np.einsum("ni->n", inner), np.einsum("ni,ni->n", inner, inner)
+    return _factors(sums, squares, area, min_deviation)
+
+
+def _cell_sums(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sums of the grey levels, and of their squares, in the 2x2 cells of (H, even W) uint8."""
+    pairs = pixels[: len(pixels) // 2 * 2].view(np.uint16)
+    top, bottom = pairs[0::2].copy(), pairs[1::2].copy()
+    parts = top & 255, top >> 8, bottom & 255, bottom >> 8
+    levels = reduce(iadd, parts[2:], parts[0] + parts[1])
+    return levels, reduce(iadd, (np.square(part, out=part).astype(np.uint32) for part in parts))
+
+
+def _factors(sums: np.ndarray, squares: np.ndarray, area: int, min_deviation: float) -> np.ndarray:
+    """From uint32 sums of grey levels and of their squares, which it may overwrite."""
+    if area > _NARROW_AREA:
+        sums, squares = sums.astype(np.uint64), squares.astype(np.uint64)
+    squares *= area
+    squares -= np.square(sums, out=sums)
+    has_contrast = squares > int((area * min_deviation) ** 2)
+    roots = squares.astype(np.float32)
+    np.sqrt(roots, out=roots)
+    roots += 1e-30  # Too small to change any but zero, which must not be divided by.
+    return np.divide(has_contrast.astype(np.float32), roots, out=roots)
+
+
+def _summed_across(pixels: np.ndarray, dtype: type) -> np.ndarray:
+    """`cumsum(axis=1)` with a zero border, for which a 64-bit addition serves several columns."""
+    height, width = pixels.shape
+    # No column may overflow into its neighbour.
+    lanes, lane_type = (4, np.int16) if dtype == np.int16 and width <= 1024 else (2, np.int32)
+    sums: np.ndarray = np.zeros((height + 1, (-(-width // lanes) + 1) * lanes), lane_type)
+    sums[1:, lanes : lanes + width] = pixels
+    # Each entry becomes the sum of every `lanes`-th pixel, and `lanes` neighbours make the whole.
+    flat: np.ndarray = sums.view(np.uint64).cumsum(axis=1).view(lane_type).ravel()
+    if lanes == 4:
+        flat = flat[2:] + flat[:-2]
+    np.add(flat[1:], flat[:-1], out=sums.ravel()[: len(flat) - 1])
+    return sums[:, : width + 1]
+
+
+def _summed_down(values: np.ndarray, dtype: type) -> np.ndarray:
+    """`cumsum(axis=0)`, several times as fast: one call adds a row of every band."""
+    height, width = values.shape
+    partial: np.ndarray = np.empty((_BAND, -(-height // _BAND), width), dtype)
+    partial[:, -1] = 0
+    for row in range(_BAND):
+        rows = values[row::_BAND]
+        partial[row, : len(rows)] = rows
+        if row:
+            partial[row] += partial[row - 1]
+    above: np.ndarray = np.cumsum(partial[-1], axis=0, dtype=dtype)
+    above -= partial[-1]
+    partial += above
+    return partial.swapaxes(0, 1).reshape(-1, width)[:height]
+
+
+def _run_sums(values: np.ndarray, length: int, step: int, count: int, dtype: type) -> np.ndarray:
+    """`count` sums along the first axis, each of `length` entries, starting `step` apart."""
+    groups, spare = divmod(length, step)
+    if not groups:
+        starts = values[: count * step].reshape(count, step, *values.shape[1:])
+        return starts[:, :length].sum(axis=1, dtype=dtype)
+    parts = [values[groups * step + i :: step][:count] for i in range(spare)]
+    runs: np.ndarray = values[::step][: count + groups - 1].astype(dtype, copy=step > 1)
+    for i in range(1, step):
+        runs += values[i::step][: len(runs)]
+    # Runs of 1, 2, 4... groups, of which the binary digits of `groups` pick some.
+    start = 0
+    for bit in range(groups.bit_length()):
+        if bit:
+            runs = runs[: -(1 << bit - 1)] + runs[1 << bit - 1 :]
+        if groups >> bit & 1:
+            parts.append(runs[start : start + count])
+            start += 1 << bit
+    total = parts.pop()
+    for part in parts:
+        total += part
+    return total

@@ -1,0 +1,47 @@
+"""Backgrounds that seem to contain the object.
+
+They must be noticed early, as later stages learn to reject whatever is in them.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from vjface.cascade import Cascade
+from vjface.detection.fast.sheets import Sheet
+from vjface.detection.merge import merge
+from vjface.detection.pipeline import ENOUGH_HITS, window_evidence
+from vjface.training.data.backgrounds import Canvas
+
+# While more windows than this pass, chance explains any hit.
+TELLING_PASS_RATE = 1e-2
+# One stage's mild suspicion may be chance too.
+CONVINCING = 2
+# In typical windows' evidence. A real object gathers about the second figure, or more.
+_ODD, _FACE_LIKE = 1.5, 3
+_MOST_NAMED = 10
+
+
+def strongest_box(
+    cascade: Cascade, canvas: Canvas, sheet: Sheet, windows: np.ndarray, totals: np.ndarray
+) -> float:
+    """The most evidence that (N,) hits give to one false box."""
+    boxes = sheet.boxes(sheet.places(windows), cascade.box)
+    clear = canvas.clear_of_objects(boxes)
+    return merge(boxes[clear], window_evidence(cascade, totals[clear])).evidence.max(initial=0)
+
+
+def suspicions(cascade: Cascade, strongest: list[float]) -> np.ndarray:
+    """From 0 to CONVINCING: how far each picture's strongest false box stands out."""
+    typical = cascade.score_map.midpoint - (0 if cascade.carry else ENOUGH_HITS)
+    usual = np.quantile([0, *strongest], 0.85, method="lower")
+    return np.searchsorted(np.maximum([_ODD * typical, _FACE_LIKE * typical], 4 * usual), strongest)
+
+
+def warnings(suspects: dict[str, int]) -> Iterator[str]:
+    """Lines for the user, from each path's suspicions summed over the stages."""
+    paths = [path for path, suspicion in suspects.items() if suspicion >= CONVINCING]
+    for path in sorted(paths, key=lambda path: -suspects[path])[:_MOST_NAMED]:
+        yield f"{path} seems to contain the object; if so, remove it or box the object."
+    if len(paths) > _MOST_NAMED:
+        yield f"So do {len(paths) - _MOST_NAMED} more pictures."
