@@ -35,7 +35,7 @@ def read_data_set(table: BoxTable, document: dict[str, Any]) -> None:
 
 
 def read_results(table: BoxTable, results: list[Any]) -> None:
-    table.named_by_id = True
+    table.named_by_id = table.labels_are_ids = True
     for position, result in enumerate(results, 1):
         table.place = f"entry {position}"
         _add_box(table, table.add_image(_id(result, "image_id")), result)

@@ -1,23 +1,35 @@
 """The layout that WIDER FACE and FDDB share: a name, a count, then that many lines of numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from vjface.formats.annotations.table import BoxTable, numbers
 
 
-def counted_rows(table: BoxTable, text: str) -> Iterator[tuple[int, list[float]]]:
-    """Each line of numbers, with its image's index."""
-    lines = table.filled_lines(text)
-    for name in lines:
-        # WIDER follows a count of 0 with one line of zeros.
-        if " " in name and set(name.split()) == {"0"}:
-            continue
-        image = table.add_image(name)
-        count = next(lines, "")
-        if not count.isdecimal():
-            raise ValueError(f"expected the count of boxes in {name[:80]!r}, not {count[:40]!r}")
-        for _ in range(int(count)):
-            line = next(lines, None)
-            if line is None:
-                raise ValueError(f"the file ends before the {count} boxes of {name[:80]!r} do")
-            yield image, numbers(line)
+def counted_rows(table: BoxTable, texts: Iterable[str]) -> Iterator[tuple[int, list[float]]]:
+    """Each line of numbers, with its image's index. An image that is listed again counts once."""
+    listings: dict[int, int] = {}
+    for text in texts:
+        lines = table.filled_lines(text)
+        for name in lines:
+            # WIDER follows a count of 0 with one line of zeros.
+            if len(words := name.split()) > 1 and set(words) == {"0"}:
+                continue
+            image, rows = table.add_image(name), []
+            for row in _rows(lines, name):
+                rows.append(tuple(row))
+                if image not in listings:
+                    yield image, row
+            listing = hash(frozenset(rows))
+            if listings.setdefault(image, listing) != listing:
+                raise ValueError(f"{name[:80]!r} is listed twice, with different boxes")
+
+
+def _rows(lines: Iterator[str], name: str) -> Iterator[list[float]]:
+    count = next(lines, "")
+    if not count.isdecimal():
+        raise ValueError(f"expected the count of boxes in {name[:80]!r}, not {count[:40]!r}")
+    for _ in range(int(count)):
+        line = next(lines, None)
+        if line is None:
+            raise ValueError(f"the file ends before the {count} boxes of {name[:80]!r} do")
+        yield numbers(line)

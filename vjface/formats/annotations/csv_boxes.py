@@ -118,7 +118,9 @@ def _flag(cell: str) -> bool:
 
 def read(table: BoxTable, text: str, header: Header) -> None:
     # Through bytes, because StringIO would take four bytes a character.
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+    lines = io.TextIOWrapper(
+        io.BytesIO(text.encode(errors="surrogateescape")), "utf-8", "surrogateescape", newline=""
+    )
     body = islice(lines, header.line, None)
     # Strict, or a stray quote would swallow the rows after it.
     rows = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)

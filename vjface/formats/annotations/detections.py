@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vjface.boxes import Detections
-from vjface.errors import OptionError, VjfaceError
+from vjface.errors import VjfaceError
+from vjface.formats.annotations.classes import detected_class
+from vjface.formats.annotations.layouts import find_layout
 from vjface.formats.annotations.pairing import pair_ids, pair_names
 from vjface.formats.annotations.recognise import read_table
 from vjface.formats.annotations.table import BoxTable, reading
-from vjface.formats.annotations.truth import Truth, listed
+from vjface.formats.annotations.truth import Truth
 from vjface.formats.folders import AnyPath
 
 
@@ -26,14 +28,18 @@ class Found(NamedTuple):
 
 def read_detections(source: AnyPath | Mapping[AnyPath, Detections], truth: Truth) -> Found:
     """From a CSV, JSON, COCO or FDDB file, or from a mapping of image names to detections."""
-    table = _from_mapping(source) if isinstance(source, Mapping) else read_table(Path(source))
+    table = (
+        _from_mapping(source)
+        if isinstance(source, Mapping)
+        else read_table(find_layout(Path(source)).sources[0])
+    )
     if table.ellipses:
         raise VjfaceError(f"{table.path}: holds ellipses; detections are x y width height score")
     if np.isnan(table.scores).any():
         raise VjfaceError(f"{table.path}: detections need a 'score' for every box")
     pair = pair_ids if table.named_by_id and truth.ids else pair_names
     indices = np.array(pair(list(table.names), truth, str(table.path)), np.intp)
-    keep = table.of_class(_label_to_score(table, truth))
+    keep = table.of_class(detected_class(table, truth.classes))
     absent = len(truth.paths) - len(np.unique(indices))
     return Found(indices[table.images[keep]], table.boxes[keep], table.scores[keep], absent)
 
@@ -49,20 +55,3 @@ def _from_mapping(source: Mapping[AnyPath, Detections]) -> BoxTable:
             for box, score in zip(boxes.tolist(), scores.tolist(), strict=True):
                 table.add_box(image, box, score)
     return table
-
-
-def _label_to_score(table: BoxTable, truth: Truth) -> str | None:
-    """The detections' label for the truth's class; None if they hold only its other classes."""
-    meaning = {label: truth.classes.get(label, label) for label in table.labels}
-    for label, name in meaning.items():
-        if truth.label in (name, label):
-            return label
-    if all(label in truth.classes for label in meaning) and len(set(truth.classes.values())) > 1:
-        return None
-    if len(meaning) > 1:
-        raise OptionError(
-            f"{table.path} has the classes {listed(sorted(meaning))}, and none is the truth's: "
-            "keep one, or choose it with --class"
-        )
-    # A detector of one class need not call it what the truth does.
-    return next(iter(meaning), None)

@@ -1,13 +1,14 @@
 """FDDB: ellipses (two radii, angle, centre, 1) or rectangles (x, y, width, height, score)."""
 
 import math
+from collections.abc import Iterable
 
 from vjface.formats.annotations.counted import counted_rows
 from vjface.formats.annotations.table import BoxTable
 
 
-def read(table: BoxTable, text: str) -> None:
-    for image, row in counted_rows(table, text):
+def read(table: BoxTable, texts: Iterable[str]) -> None:
+    for image, row in counted_rows(table, texts):
         if len(row) == 5:
             table.add_box(image, row[:4], score=row[4])
         elif len(row) == 6:

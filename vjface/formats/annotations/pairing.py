@@ -4,13 +4,14 @@ import filecmp
 import os
 import posixpath
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
 from vjface.errors import VjfaceError
-from vjface.formats.annotations.locate import is_file
-from vjface.formats.annotations.truth import Truth, listed
+from vjface.formats.annotations.locate import endings, is_file
+from vjface.formats.annotations.table import listed
+from vjface.formats.annotations.truth import Truth
 
 _SEVERAL = -1
 
@@ -87,7 +88,11 @@ class _Finder:
 
     def _by_ending(self, name: str, trim: Callable[[str], str]) -> int | None:
         names = self._table("names", trim)
-        index = next((names[ending] for ending in _endings(name) if ending in names), None)
+        index = next((names[ending] for ending in endings(name) if ending in names), None)
+        if index == _SEVERAL:
+            # Parts may use the same names, and the folders above tell them apart.
+            places = self._table("endings", trim)
+            return next((places[each] for each in (name, *endings(name)) if each in places), index)
         return self._table("endings", trim).get(name) if index is None else index
 
     def _build_table(self, kind: str, trim: Callable[[str], str]) -> dict[str, int]:
@@ -96,7 +101,7 @@ class _Finder:
         if kind == "names":
             spellings = map(_composed, self._truth.names)
         for index, spelling in enumerate(map(trim, spellings)):
-            for key in _endings(spelling) if kind == "endings" else [spelling]:
+            for key in endings(spelling) if kind == "endings" else [spelling]:
                 table[key] = _SEVERAL if key in table else index
         return table
 
@@ -108,13 +113,6 @@ def _composed(name: str) -> str:
 
 def _stem(name: str) -> str:
     return posixpath.splitext(name)[0]
-
-
-def _endings(path: str) -> Iterator[str]:
-    """For a/b/c: b/c, then c."""
-    while "/" in path:
-        path = path.partition("/")[2]
-        yield path
 
 
 def _differ(name: str, path: Path) -> bool:

@@ -14,38 +14,34 @@ from vjface.formats.annotations import (
     wider,
     yolo,
 )
+from vjface.formats.annotations.layouts import Source
+from vjface.formats.annotations.locate import image_folders
 from vjface.formats.annotations.table import BoxTable, reading
 
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
 
 
-def read_table(path: Path, images: Path | None = None) -> BoxTable:
-    """Read a file, or a folder of VOC, YOLO or FDDB files."""
-    with reading(path) as table:
-        if path.is_dir():
-            _read_folder(table, path, images)
-        elif path.suffix.lower() == ".xml":
-            voc.read(table, [path], path.parent, images)
-        else:
+def read_table(
+    source: Source,
+    images: Path | None = None,
+    settings: Path | None = None,
+    is_detections: bool = False,
+) -> BoxTable:
+    """Read a file, or a folder of VOC, YOLO or FDDB files. `settings` is YOLO's data.yaml."""
+    path, files = source.path, source.files
+    with reading(path, is_detections) as table:
+        table.root, table.settings = path if files else path.parent, settings
+        first = files[0] if files else path
+        if first.suffix.lower() == ".xml":
+            folders = image_folders(table.root, images, source.part)
+            voc.read(table, files or [path], table.root, folders)
+        elif not files:
             _read_text(table, table.read_text(path), images)
+        elif first.name.endswith("ellipseList.txt"):
+            fddb.read(table, map(table.read_text, files))
+        else:
+            yolo.read(table, files, path, image_folders(path, images, source.part))
     return table
-
-
-def _read_folder(table: BoxTable, folder: Path, images: Path | None) -> None:
-    inner = (folder / name for name in ("Annotations", "annotations", "labels"))
-    root = next((each for each in inner if each.is_dir()), folder)
-    files = sorted(each for each in root.rglob("*.*") if not each.name.startswith("."))
-    table.root = root
-    if found := [each for each in files if each.suffix.lower() == ".xml"]:
-        voc.read(table, found, root, images)
-    elif found := [each for each in files if each.name.endswith("ellipseList.txt")]:
-        for file in found:
-            fddb.read(table, table.read_text(file))
-    elif found := [each for each in files if each.suffix.lower() == ".txt"]:
-        yolo.read(table, found, root, images, whole=True)
-    if not found or not (table.names and (len(table) or table.folder is None)):
-        table.path, table.place = folder, None
-        raise ValueError("holds no VOC, YOLO or FDDB boxes; for another format, name the file")
 
 
 def _read_text(table: BoxTable, text: str, images: Path | None) -> None:
@@ -58,10 +54,9 @@ def _read_text(table: BoxTable, text: str, images: Path | None) -> None:
     elif header := csv_boxes.find_header(text):
         csv_boxes.read(table, text, header)
     elif not first or yolo.LABEL_LINE.match(text):
-        yolo.read(table, [path], path.parent, images, whole=False)
+        yolo.read(table, [path], path.parent, image_folders(path.parent, images))
     elif len(first) > 1 and len(first[1]) == 1 and first[1][0].isdecimal():
-        row = next((words for words in first if len(words) > 3 and words[-1][-1].isdigit()), [])
-        (wider if len(row) in wider.COLUMNS else fddb).read(table, text)
+        (wider if len(_first_box(text)) in wider.COLUMNS else fddb).read(table, [text])
     elif len(first[0]) > 1 and first[0][1].isdecimal() and path.suffix.lower() != ".csv":
         info_dat.read(table, text)
     else:
@@ -69,6 +64,16 @@ def _read_text(table: BoxTable, text: str, images: Path | None) -> None:
             f"starts with {' '.join(first[0])[:60]!r}: expected a CSV header with "
             "image,x,y,width,height, or COCO, VOC, YOLO, WIDER FACE, FDDB or info.dat"
         )
+
+
+def _first_box(text: str) -> list[str]:
+    lines = (line.split() for line in text.splitlines() if line.strip())
+    for name in lines:
+        if len(name) > 1 and set(name) == {"0"}:
+            return name
+        if next(lines, ["0"]) != ["0"]:
+            return next(lines, [])
+    return []
 
 
 def _read_json(table: BoxTable, text: str) -> None:

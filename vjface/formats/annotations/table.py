@@ -1,9 +1,11 @@
 """What every reader fills: one file's images and boxes, checked as they are added."""
 
 import csv
+import hashlib
 import math
 import os
 import posixpath
+import re
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +17,14 @@ from vjface.errors import VjfaceError
 
 MAX_FILE_BYTES = 2**30
 MAX_COORDINATE = 1e9
+NOT_UTF8 = "not UTF-8 text; save it as UTF-8 ('CSV UTF-8' in Excel)"
+
+# What `surrogateescape` makes of bytes that are not UTF-8.
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
+_FLAGS = dict.fromkeys(("", "0", "false", "no", "n", "none", "falsch", "faux"), False)
+_FLAGS |= dict.fromkeys(("1", "true", "yes", "y", "x", "wahr", "vrai"), True)
+# A fraction may run a little past 1, and VOC's corners add 1 to each side.
+_FRACTION_LIMIT = 2
 
 
 class BoxTable:
@@ -24,11 +34,21 @@ class BoxTable:
     with the cause. `reading` puts the two into one message.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_detections: bool = False) -> None:
         self.path = path
+        self.is_detections = is_detections
         self.place: int | str | None = None
         self.files: list[Path] = []
+        self.digests: list[bytes] = []
+        self.notes: list[str] = []
+        # The first file and line with bytes that are not UTF-8.
+        self.undecoded: str | None = None
         self.names: dict[str, int] = {}
+        # By image, where the format has them: its stated size, its part, and its own file.
+        self.sizes: dict[int, tuple[float, float]] = {}
+        self.parts: dict[int, str] = {}
+        self.own_files: dict[int, Path] = {}
+        self.later_pages = 0
         # COCO's image ids. A results list has nothing else, and its `names` are such ids.
         self.ids: dict[str, int] = {}
         self.named_by_id = False
@@ -37,6 +57,10 @@ class BoxTable:
         self.folder: Path | None = None
         self.labels: dict[str, int] = {}
         self.label_of_id: dict[str, str] = {}
+        self.labels_are_ids = False
+        self.unread_columns: list[str] = []
+        # YOLO's data.yaml, if that is what was given.
+        self.settings: Path | None = None
         self.ellipses: dict[int, Sequence[float]] = {}
         self._spellings: dict[str, int] = {}
         self._rows = array("d")
@@ -54,6 +78,16 @@ class BoxTable:
             index = self._spellings[name] = self.names.setdefault(clean, len(self.names))
         return index
 
+    def state_size(self, image: int, width: object, height: object) -> None:
+        """Tools write 0, nothing or a word for a size that they do not know."""
+        try:
+            size = float(str(width)), float(str(height))
+        except ValueError:
+            return
+        known = all(1 <= side < MAX_COORDINATE for side in size)
+        if known and self.sizes.setdefault(image, size) != size:
+            raise ValueError("the image's size is not the one stated for it earlier")
+
     def add_box(
         self,
         image: int,
@@ -67,6 +101,11 @@ class BoxTable:
             raise ValueError(f"the box has a negative size, {width:g} by {height:g}")
         if not abs(x) + abs(y) + width + height < MAX_COORDINATE:
             raise ValueError(f"{x:g}, {y:g}, {width:g}, {height:g} is not a box in pixels")
+        if 0 < width <= _FRACTION_LIMIT and _in_fractions(box):
+            raise ValueError(
+                f"the box {x:g}, {y:g}, {width:g}, {height:g} is about one pixel; "
+                "give pixels, not fractions"
+            )
         if score is None:
             score = math.nan
         elif not math.isfinite(score):
@@ -95,6 +134,14 @@ class BoxTable:
     def ignore(self) -> np.ndarray:
         return self._column(6).astype(bool)
 
+    @property
+    def stated_sizes(self) -> np.ndarray:
+        """(I, 2) each image's width and height, NaN where the file gives none."""
+        sizes = np.full((len(self.names), 2), np.nan)
+        if self.sizes:
+            sizes[list(self.sizes)] = list(self.sizes.values())
+        return sizes
+
     def of_class(self, label: str | None) -> np.ndarray:
         """(N,) mask of the boxes that have this label, or no label at all."""
         return np.isin(self._column(7), (-1, self.labels.get(label or "", -1)))
@@ -106,10 +153,17 @@ class BoxTable:
         with path.open("rb") as stream:
             if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
                 raise ValueError(f"larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
-            return stream.read()
+            content = stream.read()
+        self.digests.append(hashlib.sha256(content).digest())
+        return content
 
     def read_text(self, path: Path) -> str:
-        return self.read_bytes(path).decode("utf-8-sig")
+        """Bytes that are not UTF-8 are kept as in file names, which may hold any."""
+        text = self.read_bytes(path).decode("utf-8-sig", "surrogateescape")
+        if not self.undecoded and not text.isascii() and (raw := _RAW_BYTE.search(text)):
+            line = text.count("\n", 0, raw.start()) + 1
+            self.undecoded = f"{path}: line {line}"
+        return text
 
     def filled_lines(self, text: str) -> Iterator[str]:
         """The lines that are not blank, with `place` following them."""
@@ -118,27 +172,57 @@ class BoxTable:
                 yield line
 
 
+def _in_fractions(box: Sequence[float]) -> bool:
+    return box[3] > 0 and max(map(abs, box)) <= _FRACTION_LIMIT and any(each % 1 for each in box)
+
+
 @contextmanager
-def reading(path: Path) -> Iterator[BoxTable]:
+def reading(path: Path, is_detections: bool = False) -> Iterator[BoxTable]:
     """An empty table to fill. A failure becomes one line: the file, the place and the cause."""
-    table = BoxTable(path)
+    table = BoxTable(path, is_detections)
     try:
         yield table
+        table.path, table.place = path, None
+        _check_whole(table)
     except OSError as error:
         raise VjfaceError(f"{table.path}: cannot read: {error.strerror or error}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise VjfaceError(
-            f"{table.path}: line {line}: not UTF-8 text; save it as UTF-8 ('CSV UTF-8' in Excel)"
-        ) from error
     except RecursionError as error:
         raise VjfaceError(f"{table.path}: nested too deeply") from error
     except (ValueError, OverflowError, csv.Error) as error:
+        if table.undecoded and not table.names:
+            raise VjfaceError(f"{table.undecoded}: {NOT_UTF8}") from error
         place = f"line {table.place}" if isinstance(table.place, int) else table.place
         raise VjfaceError(": ".join(filter(None, (str(table.path), place, str(error))))) from error
-    table.path = path
-    if len(table) and 0 < table.boxes[:, 2:].max() < 1:
-        raise VjfaceError(f"{path}: every box is under one pixel; give pixels, not fractions")
+
+
+def _check_whole(table: BoxTable) -> None:
+    if table.undecoded and not all(map(is_utf8, table.labels)):
+        raise VjfaceError(f"{table.undecoded}: {NOT_UTF8}")
+    sides = table.boxes[:, 2:]
+    if 0 < sides.max(initial=0) <= 1:
+        raise ValueError("no box is over one pixel; give pixels, not fractions")
+    classless = np.flatnonzero(table.of_class(None))
+    if len(table.labels) > 1 and len(classless):
+        name = list(table.names)[table.images.item(classless.item(0))]
+        raise ValueError(f"a box in {name!r} has no class, though the others have several")
+
+
+def is_utf8(text: str) -> bool:
+    return not _RAW_BYTE.search(text)
+
+
+def listed(names: list[str], most: int = 20) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(repr(name[:200]) for name in names[:most]) + more
+
+
+def flag(value: object) -> bool:
+    """An ignore flag, however a program or a spreadsheet spells it."""
+    text = str(value).strip().lower()
+    found = _FLAGS.get(text if text in _FLAGS else re.sub(r"[.,]0+$", "", text))
+    if found is None:
+        raise ValueError(f"ignore is {str(value)[:40]!r}; write 1 or 0")
+    return found
 
 
 def number(text: str) -> float:

@@ -1,31 +1,36 @@
 """PASCAL VOC: one XML file an image. Corners are one-based and inclusive."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
-from vjface.formats.annotations.locate import folder_with_any, image_folders
-from vjface.formats.annotations.table import BoxTable, number
+from vjface.formats.annotations.locate import find_image
+from vjface.formats.annotations.shapes import Box, centred, turned_bounds
+from vjface.formats.annotations.table import BoxTable, flag, number
 
 
-def read(table: BoxTable, files: list[Path], root: Path, images: Path | None) -> None:
+def read(table: BoxTable, files: Sequence[Path], root: Path, folders: list[Path]) -> None:
     """`root` is the folder that holds the files, perhaps in subfolders."""
-    folders = image_folders(root, images)
     for file in files:
         annotation = _parse(table.read_bytes(file))
         known = len(table.names)
         name = _image_name(annotation, file.relative_to(root), folders)
         image = table.add_image(name)
         if image < known:
-            raise ValueError(f"another XML file describes {name!r} too")
+            raise ValueError(f"{table.own_files[image]} describes {name!r} too")
+        table.own_files[image] = file
+        table.state_size(
+            image, *(annotation.findtext(f"size/{tag}") for tag in ("width", "height"))
+        )
         for position, found in enumerate(annotation.findall("object"), 1):
             table.place = f"object {position}"
-            left, top, right, bottom = (
-                _corner(found, tag) for tag in ("xmin", "ymin", "xmax", "ymax")
-            )
+            score = found.findtext("score") or found.findtext("confidence")
             table.add_box(
                 image,
-                (left - 1, top - 1, right - left + 1, bottom - top + 1),
-                ignore=found.findtext("difficult", "").strip().lower() in ("1", "true"),
+                _box(found),
+                score=number(score) if score and table.is_detections else None,
+                ignore=flag(found.findtext("difficult", "").lower().replace("unspecified", "")),
                 label=found.findtext("name", "").strip(),
             )
 
@@ -36,23 +41,43 @@ def _parse(content: bytes) -> ElementTree.Element:
     except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(f"not valid XML: {error}") from error
     if annotation.tag != "annotation":
-        raise ValueError(f"not PASCAL VOC: the root is <{annotation.tag[:40]}>, not <annotation>")
+        raise ValueError(
+            f"not PASCAL VOC: the root is <{annotation.tag[:40]}>, not <annotation>; "
+            "export it as VOC, COCO or YOLO"
+        )
     return annotation
 
 
 def _image_name(annotation: ElementTree.Element, file: Path, folders: list[Path]) -> str:
-    """<filename>, unless the pair of files was renamed after labelling."""
+    """The picture that is named like the file, as <filename> goes stale when both are renamed."""
     own = file.with_suffix("").as_posix()
     written = PureWindowsPath(annotation.findtext("filename", "").strip())
+    beside = (file.parent / written.name).as_posix()
+    same_stem = written.stem == file.stem
+    for folder in folders:
+        for name in (beside, own) if same_stem else (own,):
+            if found := find_image(folder, name):
+                return (file.parent / found.name).as_posix()
     if not written.name:
         return own
-    stated = (file.parent / (written.name if written.anchor else written.as_posix())).as_posix()
-    renamed = written.stem != file.stem and folder_with_any(folders, [own])
-    return own if renamed and not folder_with_any(folders, [stated]) else stated
+    return written.as_posix() if len(written.parts) > 1 and not written.anchor else beside
 
 
-def _corner(found: ElementTree.Element, tag: str) -> float:
-    text = found.findtext(f"bndbox/{tag}")
-    if text is None:
-        raise ValueError(f"<bndbox> has no <{tag}>")
-    return number(text)
+def _box(found: ElementTree.Element) -> Box:
+    if found.find("robndbox") is not None:  # roLabelImg's
+        *box, angle = _values(found, "robndbox", ("cx", "cy", "w", "h", "angle"))
+        return turned_bounds(centred(*box), math.degrees(angle))
+    left, top, right, bottom = _values(found, "bndbox", ("xmin", "ymin", "xmax", "ymax"))
+    degrees = found.findtext("attributes/attribute[name='rotation']/value")  # CVAT's
+    box = [left - 1, top - 1, right - left + 1, bottom - top + 1]
+    return turned_bounds(box, number(degrees) if degrees else 0)
+
+
+def _values(found: ElementTree.Element, parent: str, tags: tuple[str, ...]) -> list[float]:
+    values = []
+    for tag in tags:
+        text = found.findtext(f"{parent}/{tag}")
+        if text is None:
+            raise ValueError(f"<{parent}> has no <{tag}>")
+        values.append(number(text))
+    return values

@@ -1,5 +1,7 @@
 """WIDER FACE: x, y, width, height, then blur, expression, light, invalid, occlusion, pose."""
 
+from collections.abc import Iterable
+
 from vjface.formats.annotations.counted import counted_rows
 from vjface.formats.annotations.table import BoxTable
 
@@ -7,8 +9,8 @@ COLUMNS = (4, 10)
 _INVALID = 7
 
 
-def read(table: BoxTable, text: str) -> None:
-    for image, row in counted_rows(table, text):
+def read(table: BoxTable, texts: Iterable[str]) -> None:
+    for image, row in counted_rows(table, texts):
         if len(row) not in COLUMNS:
             raise ValueError(f"a WIDER FACE box has 10 numbers, not {len(row)}")
         x, y, width, height = row[:4]

@@ -1,0 +1,91 @@
+"""Which class is meant: by `--class` in the truth, and by a detector's labels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vjface.errors import OptionError, VjfaceError
+from vjface.formats.annotations.table import BoxTable, listed
+
+
+class Classes(NamedTuple):
+    """The truth's `names`, the name that each id stands for, and the `chosen` name."""
+
+    names: frozenset[str]
+    name_of_id: dict[str, str]
+    chosen: str | None
+
+    def meaning(self, label: str) -> str:
+        """A name goes before an id that is spelled the same."""
+        return label if label in self.names else self.name_of_id.get(label, label)
+
+
+def choose_class(tables: Sequence[BoxTable], asked: str | None) -> Classes:
+    used = sorted({name for table in tables for name in table.labels})
+    name_of_id = {id_: name for table in tables for id_, name in table.label_of_id.items()}
+    classes = Classes(frozenset([*used, *name_of_id.values()]), name_of_id, None)
+    choices = f"{tables[0].path} has the classes {listed(used)}"
+    if asked is None:
+        if len(used) > 1:
+            raise OptionError(f"{choices}: choose one with --class")
+        return classes._replace(chosen=next(iter(used), None))
+    chosen = classes.meaning(str(asked))
+    if used and chosen not in used:
+        declared = f"{chosen!r} is declared but has no box; " if chosen in classes.names else ""
+        raise OptionError(f"--class {asked}: {declared}{choices}")
+    for table in tables:
+        _check_class_applies(table, chosen)
+    return classes._replace(chosen=chosen)
+
+
+def _check_class_applies(table: BoxTable, chosen: str) -> None:
+    if len(table) and not table.labels:
+        if table.unread_columns:
+            raise OptionError(
+                f"--class {chosen}: {table.path} has no class column; "
+                f"if it is among {listed(table.unread_columns)}, rename that to 'class'"
+            )
+        table.notes.append(f"{table.path} names no classes, so all its boxes count as {chosen!r}")
+    alike = [name for name in table.labels if name != chosen and name.lower() == chosen.lower()]
+    if alike:
+        table.notes.append(f"{table.path}: boxes of {listed(alike)} do not count as {chosen!r}")
+
+
+def detected_class(table: BoxTable, classes: Classes) -> str | None:
+    """The detections' label for the truth's class; None if they hold only its other classes."""
+    if table.labels_are_ids and classes.name_of_id:
+        meaning = _meaning_of_ids(table, classes)
+    else:
+        meaning = {label: classes.meaning(label) for label in table.labels}
+    for label, name in meaning.items():
+        if name == classes.chosen:
+            return label
+    if set(meaning.values()) <= classes.names and len(classes.names) > 1:
+        if meaning:
+            table.notes.append(f"{table.path} has no box of the class {classes.chosen!r}")
+        return None
+    if len(meaning) > 1:
+        raise OptionError(
+            f"{table.path} has the classes or models {listed(sorted(meaning))}, and none is the "
+            "truth's class: keep one, or if the truth has no classes, choose it with --class"
+        )
+    # A detector of one class need not call it what the truth does.
+    return next(iter(meaning), None)
+
+
+def _meaning_of_ids(table: BoxTable, classes: Classes) -> dict[str, str]:
+    """Some detectors count the classes from 0 where the truth counts from 1."""
+    declared = classes.name_of_id
+    if "0" in declared or "0" not in table.labels:
+        return {id_: declared.get(id_, f"id {id_}") for id_ in table.labels}
+    shifted = {str(n): declared.get(str(n + 1), "") for n in range(len(declared))}
+    if len(table.labels) == len(declared) == 1:
+        return {"0": next(iter(declared.values()))}
+    # Ids that are all 0 may also be those of a detector that knows only the chosen class.
+    in_doubt = len(table.labels) == 1 and shifted["0"] != classes.chosen
+    if in_doubt or not all(shifted.values()) or not table.labels.keys() <= shifted.keys():
+        raise VjfaceError(
+            f"{table.path}: has the category 0, which the truth does not declare; "
+            f"give the detections the truth's ids, {listed(list(declared))}"
+        )
+    table.notes.append(f"{table.path} counts categories from 0 and the truth from 1: added 1")
+    return {id_: shifted[id_] for id_ in table.labels}
