@@ -1,8 +1,10 @@
 """Slow, obvious versions of the algorithms, for the fast ones to be compared with."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from vjface.cascade import Cascade, Node, Stage, Tree, rounded
+from vjface.cascade import Cascade, Node, ScanSettings, Stage, Tree, rounded
 from vjface.features import haar
 from vjface.features.rectangles import Feature, Rectangle
 
@@ -88,3 +90,18 @@ def random_cascade(rng, window, stage_sizes, carry=True, trees=False, on_grid=0,
         for number, size in enumerate(stage_sizes)
     )
     return Cascade(window, (0, 0, *window), stages, carry=carry, **fields)
+
+
+def random_channel_cascade(rng, stage_sizes, **scan):
+    """The same on 8x6 cells, with each feature on a plane of its own choosing."""
+
+    def moved(tree):
+        nodes = (
+            n._replace(feature=n.feature._replace(plane=int(rng.integers(10)))) for n in tree.nodes
+        )
+        return tree._replace(nodes=tuple(nodes))
+
+    stages = random_cascade(rng, (8, 6), stage_sizes).stages
+    stages = tuple(stage._replace(trees=tuple(map(moved, stage.trees))) for stage in stages)
+    settings = replace(ScanSettings(stride=4, stretch=False), **scan)
+    return Cascade((32, 24), (0, 0, 32, 24), stages, scan=settings, features="channels")

@@ -38,9 +38,30 @@ def test_a_lower_least_score_only_adds_boxes_at_the_end():
     assert same(vjface.detect(ASTRONAUT, min_score=everything.scores[0]), everything[:1])
 
 
-def test_min_neighbors_replaces_the_default_threshold():
-    assert Detector(min_neighbors=3).min_score == 0 < Detector().min_score
+def test_min_neighbors_only_removes_boxes():
+    assert Detector(min_neighbors=0).min_score == Detector().min_score > 0
+    assert same(vjface.detect(ASTRONAUT, min_neighbors=3), vjface.detect(ASTRONAUT))
     assert not len(vjface.detect(ASTRONAUT, min_neighbors=10_000))
+
+
+@pytest.mark.parametrize("patch", [np.s_[0, 0], np.s_[-90:, :90]])
+@pytest.mark.parametrize(("floor", "odd"), [(0, 255), (248, 0)])
+def test_a_lamp_or_a_speck_does_not_hide_a_faint_face(patch, floor, odd):
+    faint = load_grey(ASTRONAUT) // 48 + floor
+    faint[patch] = odd
+    assert is_the_astronaut(vjface.detect(faint).boxes)
+
+
+def test_a_small_lit_face_in_the_dark_is_found():
+    night = np.random.default_rng(0).integers(0, 6, (1000, 1000), dtype=np.uint8)
+    night[40:190, 150:300] = load_grey(ASTRONAUT)[40:190, 150:300]
+    assert is_the_astronaut(vjface.detect(night).boxes)
+
+
+def test_boxes_can_be_cut_out_of_the_image():
+    cut = load_grey(ASTRONAUT)[:, 190:]
+    found = vjface.detect(cut)
+    assert (found.size, found.boxes[0, 0] < 0, found.pixel_boxes[0, 0]) == ((322, 512), True, 0)
 
 
 def test_sizes_bound_the_boxes():

@@ -1,4 +1,4 @@
-"""The frozen model: Haar features in small trees, trees in stages, stages in a line."""
+"""The frozen model: features in small trees, trees in stages, stages in a line."""
 
 from dataclasses import dataclass, field
 from math import prod
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 lazy from numpy.typing import ArrayLike
 
+from vjface.features.family import FAMILIES, Family
 from vjface.features.rectangles import Feature
 
 MAX_TREE_NODES = 8
@@ -70,6 +71,10 @@ class ScanSettings:
     refine_after: int | None = None
     # A window's score starts this much higher for each doubling of its size, up to BONUS_OCTAVES.
     size_bonus: float = 0.0
+    # The box widths that are searched by default, in a picture of `picture_side` squared pixels.
+    min_size: float | None = None
+    max_size: float | None = None
+    picture_side: float | None = None
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,8 @@ class Cascade:
     carry: each stage adds its votes to the score so far, and does not start from zero.
     min_deviation: windows whose grey levels deviate by this or less are rejected.
     mean_object: the mean training window, as rows of grey levels.
+    features: the name of their family.
+    correction: four rows of weights that move a hit's box onto its object; see `refine.py`.
     provenance: how the model was made, as JSON values. It has no effect on detection.
     """
 
@@ -107,6 +114,26 @@ class Cascade:
     score_map: ScoreMap = ScoreMap()
     mean_object: tuple[tuple[int, ...], ...] | None = None
     provenance: dict[str, Any] = field(default_factory=dict, compare=False)
+    features: str = "haar"
+    correction: tuple[tuple[float, ...], ...] | None = None
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.features]
+
+    @property
+    def cells(self) -> tuple[int, int]:
+        """The window's width and height in its family's cells."""
+        return self.window[0] // self.family.cell, self.window[1] // self.family.cell
+
+    @property
+    def is_opencvs(self) -> bool:
+        """Whether OpenCV trained it. No model of ours has that scan."""
+        return not self.carry and self.scan.fine_stride_from is not None
+
+    def patches(self, windows: np.ndarray) -> np.ndarray:
+        """N windows' uint8 cells as (N, planes, h, w). Grey pixels may come as (N, H, W)."""
+        return windows.reshape(len(windows), len(self.family.plane_names), *self.cells[::-1])
 
     @property
     def pass_rate(self) -> float:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vjface.cascade import Cascade, Tree
-from vjface.features.haar import feature_values, normalisers
-from vjface.features.rectangles import Feature
+from vjface.features.rectangles import Feature, feature_sums
 
 
 class Verdicts(NamedTuple):
@@ -18,13 +17,16 @@ class Verdicts(NamedTuple):
 
 
 def classify(cascade: Cascade, windows: np.ndarray) -> Verdicts:
-    """Run (N, H, W) uint8 windows through the stages, until one rejects them."""
-    passed = np.where(normalisers(windows, cascade.min_deviation), 0, -1)
-    totals = np.zeros(len(windows))
+    """Run windows through the stages, until one rejects them. See `Cascade.patches`."""
+    patches = cascade.patches(windows)
+    normalisers = cascade.family.normalisers(patches, cascade.min_deviation)
+    passed, totals = np.where(normalisers, 0, -1), np.zeros(len(patches))
     for number, stage in enumerate(cascade.stages):
         alive = passed == number
         features = list({feature for tree in stage.trees for feature in tree.features})
-        values = dict(zip(features, feature_values(windows[alive], features).T, strict=True))
+        some, factors = patches[alive], normalisers[alive]
+        sums = feature_sums(some, features).T.astype(np.float32)
+        values = dict(zip(features, sums * factors, strict=True))
         votes = sum(tree_votes(tree, values.__getitem__).astype(float) for tree in stage.trees)
         totals[alive] += votes
         scores = totals[alive] if cascade.carry else votes

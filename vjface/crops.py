@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from vjface.cascade import Cascade
-from vjface.detection.pyramid import stretch
+from vjface.detection.pyramid import image_layers
 
 Box = tuple[float, float, float, float]
 
@@ -34,7 +34,15 @@ def cut_out(grey: np.ndarray, source: Box, target: Box, size: tuple[int, int]) -
     return np.asarray(Image.fromarray(region).resize(size, method, box))
 
 
-def crop_window(grey: np.ndarray, cascade: Cascade, margin: float) -> np.ndarray:
-    """An (H, W) uint8 crop as one of the cascade's windows."""
-    grey = stretch(grey) if cascade.scan.stretch else grey
-    return cut_out(grey, box_in_crop(grey.shape, margin), cascade.box, cascade.window)
+def crop_window(image: np.ndarray, cascade: Cascade, margin: float) -> np.ndarray:
+    """A uint8 crop as one of the cascade's windows: (planes, h, w) uint8."""
+    source, sampled = box_in_crop(image.shape, margin), []
+    for layer, (step, border) in zip(
+        image_layers(image, cascade), cascade.family.samplings, strict=True
+    ):
+        x, y, width, height = (number / step for number in cascade.box)
+        across, down = (side // step + 2 * border for side in cascade.window)
+        sampled.append(
+            cut_out(layer, source, (x + border, y + border, width, height), (across, down))
+        )
+    return cascade.family.planes(sampled)

@@ -16,7 +16,7 @@ from vjface.detection.pipeline import find_objects
 from vjface.detection.scan import Scanner
 from vjface.errors import OptionError
 from vjface.formats.folders import AnyPath
-from vjface.formats.images import MAX_PIXELS, ImageSource, load_grey
+from vjface.formats.images import MAX_PIXELS, ImageSource, load_pixels
 from vjface.formats.models import load_model
 
 Region = tuple[int, int, int, int]
@@ -33,9 +33,10 @@ class Detector:
 
     model: a vjface JSON or OpenCV XML file, a Cascade, or None for the bundled face model.
     scale_factor: the ratio between the sizes that are searched. Default: the model's.
-    min_size, max_size: box widths in pixels. Default: from the window's up to the image's.
-    min_score: from 0 to 1. Default: the model's threshold, or 0 if `min_neighbors` is given.
+    min_size, max_size: box widths in pixels. Default: the model's range.
+    min_score: from 0 to 1. Default: the model's threshold.
     min_neighbors: as in OpenCV, a box needs more than this many windows.
+        For a cascade of OpenCV's, it replaces the default threshold.
     """
 
     cascade: Cascade = field(repr=False)
@@ -61,9 +62,14 @@ class Detector:
         _check_range("--min-neighbors", min_neighbors, 0)
         cascade = model if isinstance(model, Cascade) else load_model(model)
         _check_range("--min-size", min_size, cascade.window[0] / MAX_ENLARGEMENT)
-        _check_range("--max-size", max_size, min_size or cascade.window[0])
+        _check_range(
+            "--max-size",
+            max_size,
+            min_size or min(cascade.window[0], cascade.scan.min_size or math.inf),
+        )
         if min_score is None:
-            min_score = cascade.score_map.default_threshold if min_neighbors is None else 0.0
+            is_replaced = cascade.is_opencvs and min_neighbors is not None
+            min_score = 0.0 if is_replaced else cascade.score_map.default_threshold
         vars(self).update(
             cascade=cascade,
             scale_factor=scale_factor,
@@ -74,27 +80,35 @@ class Detector:
             _scanner=Scanner(cascade),
         )
 
+    @property
+    def needs_colour(self) -> bool:
+        """Whether the model reads colour. Others need only the grey image."""
+        return self.cascade.family.needs_colour
+
     def __call__(self, image: ImageSource, region: Region | None = None) -> Detections:
-        """Search a path, PIL image or array, or only its `region`: x, y, width, height.
+        """Search a file, bytes, a PIL image or an array, or only its `region`: x, y, width, height.
 
         Boxes are in pixels of the whole upright image.
         """
-        grey, corner = _crop(load_grey(image), region)
-        if self.min_size and grey.size * (self.cascade.box[2] / self.min_size) ** 2 > MAX_PIXELS:
+        whole = load_pixels(image, self.needs_colour, page=None)
+        pixels, corner = _crop(whole, region)
+        area = pixels.shape[0] * pixels.shape[1]
+        if self.min_size and area * (self.cascade.box[2] / self.min_size) ** 2 > MAX_PIXELS:
             raise OptionError(
                 f"--min-size {self.min_size:g} would enlarge the image past the limit of "
                 f"{MAX_PIXELS // 10**6} megapixels"
             )
         found = find_objects(
             self._scanner,
-            grey,
+            pixels,
             scale_factor=self.scale_factor,
             min_size=self.min_size,
             max_size=self.max_size,
             min_neighbors=self.min_neighbors,
             min_score=self.min_score,
         )
-        return Detections(found.boxes + np.array([*corner, 0, 0]), found.scores)
+        size = whole.shape[1], whole.shape[0]
+        return Detections(found.boxes + np.array([*corner, 0, 0]), found.scores, size)
 
     def __reduce__(self) -> tuple:
         # An Executor sends the detector with every image, so each process keeps what it unpacked.
@@ -140,15 +154,15 @@ def _check_range(option: str, value: float | None, least: float, most: float = m
         raise OptionError(f"{option} must be a number {bounds}, not {value!r}")
 
 
-def _crop(grey: np.ndarray, region: Region | None) -> tuple[np.ndarray, tuple[int, int]]:
+def _crop(image: np.ndarray, region: Region | None) -> tuple[np.ndarray, tuple[int, int]]:
     """The part of `region` that is in the image, and its top left corner."""
     if region is None:
-        return grey, (0, 0)
+        return image, (0, 0)
     check_region(region)
     x, y, width, height = (round(float(number)) for number in region)
     left, top = max(x, 0), max(y, 0)
-    part = grey[top : max(y + height, 0), left : max(x + width, 0)]
+    part = image[top : max(y + height, 0), left : max(x + width, 0)]
     if not part.size:
-        image_size = f"{grey.shape[1]}x{grey.shape[0]}"
+        image_size = f"{image.shape[1]}x{image.shape[0]}"
         raise OptionError(f"--region {x},{y},{width},{height} is outside the {image_size} image")
     return part, (left, top)

@@ -1,9 +1,14 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from vjface.boxes import area, intersection
-from vjface.detection.merge import COVER_OVERLAP, merge
+from vjface.detection.merge import COVER_OVERLAP, joined, uncovered
+
+
+def merge(boxes, evidence):
+    return uncovered(joined(boxes, evidence))
 
 
 def test_neighbours_become_their_weighted_mean_and_a_covered_box_goes():
@@ -23,3 +28,15 @@ def test_groups_never_cover_each_other_and_order_does_not_matter(seed, count):
     assert np.array_equal(merged, merge(boxes[order], evidence[order]).boxes)
     smaller = np.minimum(area(merged)[:, None], area(merged))
     assert (np.triu(intersection(merged[:, None], merged) / smaller, 1) <= COVER_OVERLAP).all()
+
+
+@given(st.integers(0, 2**32), st.integers(1, 400))
+def test_a_crowd_merges_as_a_few_boxes_do(seed, count):
+    rng = np.random.default_rng(seed)
+    sides = 2 ** rng.uniform(3, 7, (count, 1)) * rng.uniform(0.6, 1.4, (count, 2))
+    boxes, evidence = np.hstack([rng.uniform(-50, 200, (count, 2)), sides]), rng.random(count)
+    plain = merge(boxes, evidence)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("vjface.detection.merge._CROWD", 0)
+        patch.setattr("vjface.detection.fast.crowds._FIRST_BATCH", 16)
+        assert all(map(np.array_equal, merge(boxes, evidence), plain, strict=True))

@@ -10,7 +10,7 @@ from vjface.classify import classify
 from vjface.detection.fast import sheets, tables
 from vjface.detection.fast.votes import exact_type
 from vjface.detection.merge import merge
-from vjface.detection.pipeline import find_objects, window_evidence
+from vjface.detection.pipeline import find_objects
 from vjface.detection.pyramid import Level
 from vjface.detection.scan import Scanner
 
@@ -49,20 +49,17 @@ def test_scan_equals_a_window_by_window_loop(
                 expected[x, y] = total
 
     scanner, found, ranks = Scanner(cascade), {}, []
-    for sheet in sheets.pack([Level(pixels, 1, 0, stride)], window):
-        windows, totals = scanner.scan(sheet)
+    for sheet in sheets.pack([Level(pixels[None], 1, 0, stride)], window):
+        places, totals, _ = scanner.scan(sheet)
         found |= dict(
             zip(
-                map(tuple, sheet.boxes(sheet.places(windows), cascade.box)[:, :2]),
+                map(tuple, sheet.boxes(places, cascade.box)[:, :2]),
                 totals,
                 strict=True,
             )
         )
         ranks += scanner.rank_sheet(sheet).tolist()
-        assert (
-            scanner.score_windows(sheet.patches(sheet.places(windows), window)).tolist()
-            == totals.tolist()
-        )
+        assert scanner.score_windows(sheet.patches(places, window)).tolist() == totals.tolist()
     assert expected
     assert found == expected
     assert sorted(np.floor(ranks)) == sorted(depths)
@@ -87,7 +84,7 @@ def test_refining_adds_the_diagonal_neighbours_of_promising_windows():
     for x, y in near & set(verdicts):
         depth, total = verdict(excused, grey, x, y)
         hits += [(x, y, 12, 12, total)] * (depth == 4)
-    expected = merge(np.array(hits)[:, :4], window_evidence(cascade, np.array(hits)[:, 4]))
+    expected = merge(cascade, np.array(hits)[:, :4], np.array(hits)[:, 4], np.ones(len(hits)))
     found = find_objects(Scanner(cascade), grey, max_size=12, min_score=0.5)
     assert any(x % 2 for x, *_ in hits)
     assert np.array_equal(found.boxes, expected.boxes)
@@ -155,3 +152,23 @@ def test_votes_are_added_in_float32_only_where_that_is_exact(vote, expected):
     cascade = reference.random_cascade(np.random.default_rng(0), (12, 12), [1])
     tree = cascade.stages[0].trees[0]._replace(leaves=(2**-12, vote))
     assert exact_type(replace(cascade, stages=(Stage((tree,), 0),))) is expected
+
+
+@pytest.mark.parametrize("refine_after", [None, 2])
+@pytest.mark.parametrize("most_copied", [0, 1e9])
+def test_channel_features_get_the_plain_verdicts_too(monkeypatch, most_copied, refine_after):
+    monkeypatch.setattr(tables, "_MOST_COPIED", most_copied)
+    monkeypatch.setattr(sheets, "TILE_SIDE", 30)
+    rng = np.random.default_rng(0)
+    cascade = reference.random_channel_cascade(rng, [2, 9, 1, 1, 2, 20], refine_after=refine_after)
+    planes = rng.integers(0, 256, (10, 31, 37), dtype=np.uint8)
+    every = np.lib.stride_tricks.sliding_window_view(planes, (10, 6, 8))[0]
+    passed, totals = classify(cascade, every.reshape(-1, 10, 6, 8))
+    expected = {(n % 30 * 4, n // 30 * 4): totals[n] for n in np.flatnonzero(passed == 6)}
+    scanner, found = Scanner(cascade), {}
+    for sheet in sheets.pack([Level(planes, 4, 0, 1)], cascade.cells):
+        hits = scanner.scan(sheet)
+        corners = map(tuple, scanner.boxes(sheet, hits.places)[:, :2])
+        found |= dict(zip(corners, hits.totals, strict=True))
+    assert expected
+    assert found == expected

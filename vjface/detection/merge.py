@@ -1,15 +1,24 @@
-"""Neighbouring hits merged into one box for each object."""
+"""Neighbouring hits merged into one box for each object, with the evidence for it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from vjface.boxes import area, intersection
+from vjface.cascade import Cascade
+from vjface.detection.fast.crowds import leaders_in_crowd
 
 # A hit joins the best hit that it overlaps by more than this intersection over union.
 JOIN_OVERLAP = 0.4
 # A group is dropped when it shares more than this part of the smaller box with a stronger one.
 COVER_OVERLAP = 0.5
+# With independent stages, a group of fewer hits ranks below all others (OpenCV's minNeighbors=3).
+ENOUGH_HITS = 4
+_CROWD = 2000
+
+# Whether boxes overlap enough, from the areas that they share and their own.
+type Claim = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 class Groups(NamedTuple):
@@ -20,9 +29,31 @@ class Groups(NamedTuple):
     counts: np.ndarray
 
 
-def merge(boxes: np.ndarray, evidence: np.ndarray) -> Groups:
-    """Merge (N, 4) hits with (N,) evidence above 0. The order of the hits does not matter."""
-    return uncovered(joined(boxes, evidence))
+def merge(cascade: Cascade, boxes: np.ndarray, totals: np.ndarray, progress: np.ndarray) -> Groups:
+    """Merge (N, 4) hits, given their (N,) summed votes and progress. Their order does not matter.
+
+    Hits whose progress is under 1 failed a late stage. Their groups have evidence below 1, and so
+    below all others, on which they have no effect. They extend a curve to high recall.
+    """
+    passed = progress == 1
+    groups = joined(boxes[passed], window_evidence(cascade, totals[passed]))
+    if not passed.all():
+        weak = joined(boxes[~passed], progress[~passed] ** 2)
+        weak = weak._replace(evidence=weak.evidence / (1 + weak.evidence))
+        groups = Groups(*map(np.concatenate, zip(groups, weak, strict=True)))
+    groups = uncovered(groups)
+    return groups if cascade.carry else _ranked_by_hits_first(groups)
+
+
+def window_evidence(cascade: Cascade, totals: np.ndarray) -> np.ndarray:
+    """What each accepted window adds to its group, from the (N,) sums of their votes."""
+    thresholds = [float(np.float32(stage.threshold)) for stage in cascade.stages]
+    if cascade.carry:
+        return 1 + (totals - thresholds[-1] + cascade.scan.slack) ** 2
+    # As a share of the largest margin, a hit's is about 1/8 whatever the scale of the votes.
+    largest = sum(max(tree.leaves) for stage in cascade.stages for tree in stage.trees)
+    shares = (totals - sum(thresholds)) / max(largest - sum(thresholds), 1e-6)
+    return 0.01 + (8 * np.clip(shares, 0, 1)) ** 3
 
 
 def joined(boxes: np.ndarray, evidence: np.ndarray) -> Groups:
@@ -31,9 +62,9 @@ def joined(boxes: np.ndarray, evidence: np.ndarray) -> Groups:
     boxes, evidence = boxes[order], evidence[order]
     # Two tiles may both find a window on the seam between them.
     is_new = np.ones(len(boxes), bool)
-    is_new[1:] = (boxes[1:] != boxes[:-1]).any(axis=1)
+    is_new[1:] = np.diff(boxes, axis=0).any(axis=1)
     boxes, evidence = boxes[is_new], evidence[is_new]
-    leaders = _leaders(boxes, JOIN_OVERLAP, of_smaller=False)
+    leaders = _leaders(boxes, _joins, JOIN_OVERLAP**-0.5)
     _, group, counts = np.unique(leaders, return_inverse=True, return_counts=True)
     sums = np.bincount(group, evidence)
     means = np.column_stack([np.bincount(group, evidence * side) / sums for side in boxes.T])
@@ -43,34 +74,41 @@ def joined(boxes: np.ndarray, evidence: np.ndarray) -> Groups:
 def uncovered(groups: Groups) -> Groups:
     """The groups by falling evidence, less those that a stronger one covers."""
     order = np.argsort(-groups.evidence, kind="stable")
-    leaders = _leaders(groups.boxes[order], COVER_OVERLAP, of_smaller=True)
+    leaders = _leaders(groups.boxes[order], _covers, np.inf)
     kept = order[leaders == np.arange(len(order))]
     return Groups(*(column[kept] for column in groups))
 
 
-def _leaders(boxes: np.ndarray, overlap: float, of_smaller: bool) -> np.ndarray:
+def _joins(shared: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return shared > JOIN_OVERLAP * (one + other - shared)
+
+
+def _covers(shared: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (shared > COVER_OVERLAP * one) | (shared > COVER_OVERLAP * other)
+
+
+def _leaders(boxes: np.ndarray, claim: Claim, size_ratio: float) -> np.ndarray:
     """Going down (N, 4) boxes, each free one claims the free ones it overlaps. Gives (N,) claimers.
 
-    Only a strip of the image is searched for each, so that large images stay quick.
+    No box claims one whose size differs by more than `size_ratio`.
     """
-    by_left = np.argsort(boxes[:, 0])
-    strip = np.asfortranarray(boxes[by_left])
-    areas = area(strip)
-    firsts = np.searchsorted(np.maximum.accumulate(strip[:, 0] + strip[:, 2]), strip[:, 0])
-    lasts = np.searchsorted(strip[:, 0], strip[:, 0] + strip[:, 2], side="right")
+    count, areas, boxes = len(boxes), area(boxes), np.asfortranarray(boxes)
 
-    def overlapping(one: int, others: slice) -> np.ndarray:
-        shared = intersection(strip[one], strip[others])
-        if of_smaller:
-            return shared > overlap * np.minimum(areas[one], areas[others])
-        return shared > overlap * (areas[one] + areas[others] - shared)
+    def claims(one: np.ndarray | int, others: np.ndarray | slice) -> np.ndarray:
+        return claim(intersection(boxes[one], boxes[others]), areas[one], areas[others])
 
-    count = len(boxes)
-    places = np.argsort(by_left)
+    if count > _CROWD:
+        return leaders_in_crowd(boxes, claims, size_ratio)
     leaders = np.full(count, count)
-    for number, place in enumerate(places.tolist()):
-        if leaders[place] > number:
-            near = slice(firsts[place], lasts[place])
-            claims = overlapping(place, near)
-            np.minimum(leaders[near], number, out=leaders[near], where=claims)
-    return leaders[places]
+    for number in range(count):
+        if leaders[number] == count:
+            np.minimum(leaders, number, out=leaders, where=claims(number, slice(None)))
+    return leaders
+
+
+def _ranked_by_hits_first(groups: Groups) -> Groups:
+    boxes, sums, counts = groups
+    few, enough = counts + sums / (1 + sums), ENOUGH_HITS + sums
+    evidence = np.where(counts < ENOUGH_HITS, few, enough)
+    order = np.argsort(-evidence, kind="stable")
+    return Groups(boxes[order], evidence[order], counts[order])

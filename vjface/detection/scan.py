@@ -1,7 +1,11 @@
-"""The cascade run over windows: the one path from pixels to score."""
+"""The cascade run over a sheet of windows: the one path from planes to score.
+
+It gives the verdicts of `classify.py`, by the means in `fast/`.
+"""
 
 from collections.abc import Iterator, Mapping
 from functools import reduce
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +15,7 @@ from vjface.detection.fast.copies import Copies
 from vjface.detection.fast.sheets import SHEET_PIXELS, Places, Sheet, stacked
 from vjface.detection.fast.tables import Tables
 from vjface.detection.fast.votes import StageVotes, exact_type
+from vjface.detection.refine import corrected, correction_inputs, with_neighbours
 from vjface.features.corners import is_narrow
 
 # While this share of a sheet's windows is alive, scoring all is cheaper than picking them out.
@@ -42,11 +47,12 @@ class Scanner:
     def __init__(self, cascade: Cascade) -> None:
         self.cascade = cascade
         self._dtype = exact_type(cascade)
-        self._stages = [_lay_out(stage, cascade.window, self._dtype) for stage in cascade.stages]
+        self._stages = [_lay_out(stage, cascade.cells, self._dtype) for stage in cascade.stages]
         self._thresholds = [float(np.float32(stage.threshold)) for stage in cascade.stages]
         self._widths = {bits for stage in self._stages for bits in stage}
         trees = (tree for stage in cascade.stages for tree in stage.trees)
         self._tilted = any(node.feature.tilted for tree in trees for node in tree.nodes)
+        self._correction = np.array(cascade.correction or (), np.float32)
         self._unrefined = self._stages[: cascade.scan.refine_after]
         self._joined = {
             bits: StageVotes.joined(parts)
@@ -55,22 +61,16 @@ class Scanner:
             and (parts := [stage[bits] for stage in self._unrefined if bits in stage])
         }
 
-    def scan(self, sheet: Sheet, ranks: np.ndarray | None = None) -> Survivors:
-        """The windows of a sheet that pass every stage.
-
-        If given, `ranks` (windows,) is filled in as `rank_windows` describes.
-        """
-        return self._scan(sheet, self._tables(sheet), self._thresholds, ranks=ranks)
-
-    def hits(self, sheet: Sheet, near_misses: bool = False) -> Hits:
+    def scan(self, sheet: Sheet, near_misses: bool = False) -> Hits:
         """The windows that are evidence of an object.
 
-        This is `scan`, with the allowances in the model's settings. Large windows start with a
-        `size_bonus`, and the last stage has `slack`. After `refine_after` stages, neighbours join;
-        `near_misses` keeps those that fall later.
+        Large windows start with a `size_bonus`, and the last stage has `slack`. After
+        `refine_after` stages, neighbours join; `near_misses` keeps those that fall later.
         """
         cascade, tables, depth = self.cascade, self._tables(sheet), len(self._unrefined)
-        thresholds = [*self._thresholds[:-1], self._thresholds[-1] - cascade.scan.slack]
+        thresholds = self._thresholds[:-1] + [
+            each - cascade.scan.slack for each in self._thresholds[-1:]
+        ]
         bonuses: np.ndarray = _bonuses(cascade, sheet).astype(self._dtype)
         starts = bonuses.take(sheet.owners.ravel(), mode="wrap") if bonuses.any() else None
         windows, totals = self._scan(sheet, tables, thresholds[:depth], starts)
@@ -78,14 +78,15 @@ class Scanner:
         if not (self._joined and len(windows)):
             return Hits(places, totals, np.ones(len(windows)))
 
-        places = sheet.with_neighbours(places, cascade.window)
+        places = with_neighbours(sheet, places, cascade.cells)
         totals, ranks = np.zeros(len(places.y)), np.zeros(len(places.y))
         for start in range(0, len(totals), _MOST_REFINED):
             part = slice(start, start + _MOST_REFINED)
-            copies = {bits: table.copies_at(places.at(part)) for bits, table in tables.items()}
+            some = places.at(part)
+            copies = {bits: table.copies_at(some) for bits, table in tables.items()}
             if len(windows := copies[16].windows):
                 sums = _votes_at(copies, self._joined, windows)
-                sums += bonuses[places.tiles[part][windows]]
+                sums += bonuses.take(some.at(windows).tiles)
                 passed = sums >= thresholds[depth - 1]
                 survivors = Survivors(windows[passed], sums[passed])
                 recorded = ranks[part] if near_misses else None
@@ -95,8 +96,19 @@ class Scanner:
         progress = (ranks[kept] - depth + 1) / (len(thresholds) - depth + 1)
         return Hits(places.at(kept), totals[kept], progress)
 
+    def boxes(self, sheet: Sheet, places: Places) -> np.ndarray:
+        """(N, 4) boxes in the image of the objects in N windows, corrected if the model can."""
+        cascade = self.cascade
+        boxes = sheet.boxes(places, tuple(number / cascade.family.cell for number in cascade.box))
+        for start in range(0, len(boxes) if cascade.correction else 0, _MOST_REFINED):
+            part = slice(start, start + _MOST_REFINED)
+            inputs = correction_inputs(cascade, sheet.patches(places.at(part), cascade.cells))
+            # Not BLAS, whose sums depend on how many hits share the call.
+            boxes[part] = corrected(boxes[part], np.einsum("ni,ki->nk", inputs, self._correction))
+        return boxes
+
     def _tables(self, sheet: Sheet) -> dict[int, Tables]:
-        settings = sheet, self.cascade.window, self.cascade.min_deviation, self._tilted
+        settings = sheet, self.cascade, self._tilted
         if 32 not in self._widths:
             return {16: Tables(*settings, np.int16)}
         wide = Tables(*settings, np.int32)
@@ -157,24 +169,30 @@ class Scanner:
     def rank_sheet(self, sheet: Sheet) -> np.ndarray:
         """(N,) ranks of the windows that lie whole in a tile of the sheet."""
         ranks = np.empty(sheet.owners.size)
-        self.scan(sheet, ranks)
+        self._scan(sheet, self._tables(sheet), self._thresholds, ranks=ranks)
         return ranks[sheet.owners.ravel() >= 0]
 
     def rank_windows(self, patches: np.ndarray) -> np.ndarray:
-        """(N, H, W) uint8 windows to (N,) ranks, which order rejected windows too.
+        """N windows, as `Cascade.patches` takes them, to (N,) ranks. Rejected ones have them too.
 
         A rank is the count of stages passed, plus a fraction that grows with the score at the
         last stage reached. A window without contrast has rank -1.
         """
-        return np.concatenate([[], *(self.rank_sheet(sheet) for _, sheet in _sheets(patches))])
+        return np.concatenate([[], *(self.rank_sheet(sheet) for _, sheet in self._sheets(patches))])
 
     def score_windows(self, patches: np.ndarray) -> np.ndarray:
-        """(N, H, W) uint8 windows to (N,) sums of all their votes, or -inf where rejected."""
+        """The same to (N,) sums of all their votes, or -inf where rejected."""
         scores = np.full(len(patches), -np.inf)
-        for start, sheet in _sheets(patches):
-            windows, totals = self.scan(sheet)
+        for start, sheet in self._sheets(patches):
+            windows, totals = self._scan(sheet, self._tables(sheet), self._thresholds)
             scores[start + windows] = totals
         return scores
+
+    def _sheets(self, windows: np.ndarray) -> Iterator[tuple[int, Sheet]]:
+        patches = self.cascade.patches(windows)
+        count = max(SHEET_PIXELS // prod(patches.shape[1:]), 1)
+        for start in range(0, len(patches), count):
+            yield start, stacked(patches[start : start + count])
 
 
 def _lay_out(stage: Stage, window: tuple[int, int], dtype: type) -> SplitStage:
@@ -186,7 +204,8 @@ def _lay_out(stage: Stage, window: tuple[int, int], dtype: type) -> SplitStage:
 
 def _bonuses(cascade: Cascade, sheet: Sheet) -> np.ndarray:
     """(tiles,) head starts. Large windows are few, so each is likelier to be an object."""
-    octaves = np.log2(sheet.frames[:, 2] * cascade.box[2] / cascade.window[0])
+    scales = sheet.frames[:, 2] / cascade.family.cell
+    octaves = np.log2(scales * cascade.box[2] / cascade.window[0])
     return rounded(cascade.scan.size_bonus * octaves.clip(0, BONUS_OCTAVES))
 
 
@@ -194,12 +213,6 @@ def _votes_at(
     sources: Mapping[int, Tables | Copies], stage: SplitStage, windows: np.ndarray
 ) -> np.ndarray:
     return reduce(np.add, [sources[bits].votes_at(part, windows) for bits, part in stage.items()])
-
-
-def _sheets(patches: np.ndarray) -> Iterator[tuple[int, Sheet]]:
-    count = max(SHEET_PIXELS // (patches.shape[1] * patches.shape[2]), 1)
-    for start in range(0, len(patches), count):
-        yield start, stacked(patches[start : start + count])
 
 
 def _is_dense(alive: np.ndarray, sheet: Sheet) -> bool:

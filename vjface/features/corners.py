@@ -19,10 +19,11 @@ NARROW_PIXELS = (2**15 - 1) // 255
 def corner_weights(feature: Feature, window: tuple[int, int]) -> list[tuple[int, int]]:
     """The feature as (corner, weight) pairs, heaviest first, with shared corners merged.
 
-    A window's (H + 1) x (W + 1) corners are numbered row by row; the tilted table's follow.
+    A window's (H + 1) x (W + 1) corners are numbered row by row, and table by table: one for
+    each plane, or for a single plane the upright table and then the tilted one.
     """
     row = window[0] + 1
-    first = row * (window[1] + 1) if feature.tilted else 0
+    first = row * (window[1] + 1) * (feature.plane + feature.tilted)
     weights: dict[int, int] = {}
     for x, y, width, height, weight in feature.rectangles:
         across = width * (row + 1) if feature.tilted else width

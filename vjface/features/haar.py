@@ -161,6 +161,6 @@ def feature_values(windows: ArrayLike, features: Sequence[Feature]) -> np.ndarra
     values = np.empty((len(pixels), len(features)), np.float32)
     for start in range(0, len(features), _FEATURES_AT_ONCE):
         some = slice(start, start + _FEATURES_AT_ONCE)
-        values[:, some] = feature_sums(pixels, list(features[some]))
+        values[:, some] = feature_sums(np.expand_dims(pixels, 1), features[some])
     values *= normalisers(pixels).reshape(-1, 1)
     return values

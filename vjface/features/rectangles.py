@@ -1,5 +1,6 @@
 """What every feature is made of: weighted rectangles."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,11 +8,9 @@ import numpy as np
 
 from vjface.integral import integral_image, rectangle_sum, tilted_integral_image, tilted_sum
 
-_KINDS = (False, integral_image, rectangle_sum), (True, tilted_integral_image, tilted_sum)
-
 
 class Rectangle(NamedTuple):
-    """Part of a feature, in window pixels."""
+    """Part of a feature, in the window's cells."""
 
     x: int
     y: int
@@ -21,26 +20,26 @@ class Rectangle(NamedTuple):
 
 
 class Feature(NamedTuple):
-    """A weighted sum of rectangle sums. Tilted rectangles hang from (x, y) at 45 degrees."""
+    """A weighted sum of rectangle sums on one plane. Tilted ones hang from (x, y) at 45 degrees."""
 
     rectangles: tuple[Rectangle, ...]
     tilted: bool = False
+    plane: int = 0
 
 
-def feature_sums(windows: np.ndarray, features: Sequence[Feature]) -> np.ndarray:
-    """(N, K) sums of K features on (N, H, W) windows."""
-    images = np.moveaxis(windows, 0, -1)
-    sums = np.zeros((len(features), len(windows)))
-    for tilted, table_of, sum_in in _KINDS:
-        parts = [
-            (number, *rectangle)
-            for number, feature in enumerate(features)
-            if feature.tilted == tilted
-            for rectangle in feature.rectangles
-        ]
-        if parts:
-            numbers, x, y, width, height, weights = np.array(parts, int).T
-            weighted = sum_in(table_of(images), x, y, width, height).T * weights
-            owners, firsts = np.unique(numbers, return_index=True)
-            sums[owners] = np.add.reduceat(weighted.T, firsts)
+def feature_sums(patches: np.ndarray, features: Sequence[Feature]) -> np.ndarray:
+    """(N, K) sums of K features on (N, planes, h, w) patches."""
+    parts = defaultdict(list)
+    for number, (rectangles, tilted, plane) in enumerate(features):
+        parts[tilted, plane] += [(number, *rectangle) for rectangle in rectangles]
+    sums = np.zeros((len(features), len(patches)))
+    for (tilted, plane), rows in parts.items():
+        images = patches[:, plane].transpose(1, 2, 0)
+        numbers, *box, weights = np.array(rows, int).T
+        if tilted:
+            found = tilted_sum(tilted_integral_image(images), *box)
+        else:
+            found = rectangle_sum(integral_image(images), *box)
+        owners, firsts = np.unique(numbers, return_index=True)
+        sums[owners] = np.add.reduceat(found * weights.reshape(-1, 1), firsts)
     return sums.T

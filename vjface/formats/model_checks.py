@@ -6,11 +6,14 @@ The limits keep the scan's integer arithmetic exact, and its time and memory bou
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
+from itertools import chain
+from math import prod
 from reprlib import Repr
 from typing import Any
 
 from vjface.cascade import MAX_TREE_NODES, MAX_WINDOW_SIDE, Cascade, Stage, Tree
 from vjface.errors import VjfaceError
+from vjface.features.family import FAMILIES, Family
 from vjface.features.rectangles import Feature
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -37,6 +40,9 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
     "refine_after": (1, MAX_STAGES),
     "size_bonus": (0, MAX_VOTE),
     "slack": (0, MAX_VOTE),
+    "min_size": (1, 1e6),
+    "max_size": (1, 1e6),
+    "picture_side": (1, 1e6),
     "midpoint": (1e-6, 1e9),
     "steepness": (0.01, 20),
     "default_threshold": (0, 1),
@@ -75,6 +81,7 @@ def check_cascade(cascade: Cascade) -> None:
     for settings in (cascade, cascade.scan, cascade.score_map):
         _check_settings(settings)
     check_number("padding", cascade.scan.padding, 0, max(cascade.window))
+    _check_family(cascade)
     _check_mean_object(cascade)
     if not isinstance(cascade.provenance, dict):
         raise ModelError("provenance must be a JSON object")
@@ -85,7 +92,7 @@ def check_cascade(cascade: Cascade) -> None:
     check_number("the count of tree nodes", nodes, 1, MAX_NODES)
     for number, stage in enumerate(cascade.stages, 1):
         with located(f"stage {number}"):
-            _check_stage(stage, cascade.window)
+            _check_stage(stage, cascade.cells, cascade.family)
 
 
 def check_number(name: str, value: Any, least: float, most: float, whole: bool = False) -> None:
@@ -128,6 +135,23 @@ def _check_settings(settings: Any) -> None:
             check_number(field.name, value, *SETTING_RANGES[field.name], whole=whole)
 
 
+def _check_family(cascade: Cascade) -> None:
+    if not isinstance(cascade.features, str) or cascade.features not in FAMILIES:
+        raise ModelError(f"features must be {' or '.join(FAMILIES)}, not {brief(cascade.features)}")
+    cell, scan = cascade.family.cell, cascade.scan
+    if any(pixels % cell for pixels in (*cascade.window, scan.stride, scan.padding)):
+        raise ModelError(f"window, stride and padding must be whole cells of {cell} pixels")
+    if scan.min_size is not None:
+        check_number("min_size", scan.min_size, cascade.box[2] / 4, scan.max_size or 1e6)
+    if (rows := cascade.correction) is not None:
+        length = len(cascade.family.plane_names) * prod(cascade.cells) + 1
+        is_table = isinstance(rows, tuple) and len(rows) == 4
+        if not (is_table and all(isinstance(row, tuple) and len(row) == length for row in rows)):
+            raise ModelError(f"correction must be 4 rows of {length} weights")
+        for weight in chain(*rows):
+            check_number("each weight of the correction", weight, -MAX_VOTE, MAX_VOTE)
+
+
 def _check_mean_object(cascade: Cascade) -> None:
     rows, (width, height) = cascade.mean_object, cascade.window
     if rows is None:
@@ -149,7 +173,7 @@ def _check_nesting(value: Any, depth: int = 2) -> None:
             _check_nesting(item, depth + 1)
 
 
-def _check_stage(stage: Stage, window: tuple[int, int]) -> None:
+def _check_stage(stage: Stage, window: tuple[int, int], family: Family) -> None:
     check_number("the threshold", stage.threshold, -MAX_THRESHOLD, MAX_THRESHOLD)
     for name in ("detection_rate", "false_positive_rate"):
         if getattr(stage, name) is not None:
@@ -159,12 +183,12 @@ def _check_stage(stage: Stage, window: tuple[int, int]) -> None:
     for number, tree in enumerate(stage.trees, 1):
         # Not `located`, which would double the time to load a model.
         try:
-            _check_tree(tree, window)
+            _check_tree(tree, window, family)
         except ModelError as error:
             raise ModelError(f"tree {number}: {error}") from None
 
 
-def _check_tree(tree: Tree, window: tuple[int, int]) -> None:
+def _check_tree(tree: Tree, window: tuple[int, int], family: Family) -> None:
     count = len(tree.nodes)
     check_number("the count of nodes", count, 1, MAX_TREE_NODES)
     if len(tree.leaves) != count + 1:
@@ -177,6 +201,9 @@ def _check_tree(tree: Tree, window: tuple[int, int]) -> None:
         check_number("the threshold", threshold, -MAX_THRESHOLD, MAX_THRESHOLD)
         if not index or feature is not tree.nodes[index - 1].feature:
             check_feature(feature, window)
+            check_number("the plane", feature.plane, 0, len(family.plane_names) - 1, whole=True)
+            if feature.tilted and len(family.plane_names) > 1:
+                raise ModelError("only Haar features can be tilted")
         for child in (left, right):
             if type(child) is not int or not (-count <= child <= 0 or index < child < count):
                 raise ModelError(f"child index {brief(child)} is neither a leaf nor a later node")
@@ -187,7 +214,7 @@ def _check_tree(tree: Tree, window: tuple[int, int]) -> None:
 
 def check_feature(feature: Feature, window: tuple[int, int]) -> None:
     """Raise ModelError unless the feature lies in the window and can be summed exactly."""
-    rectangles, tilted = feature
+    rectangles, tilted, _ = feature
     if type(tilted) is not bool:
         raise ModelError(f"tilted must be true or false, not {brief(tilted)}")
     check_number("the count of rectangles", len(rectangles), 1, MAX_RECTANGLES)

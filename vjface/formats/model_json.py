@@ -1,7 +1,7 @@
 """vjface's own model file. docs/model-format.md describes it.
 
 Settings are written by name, straight from the dataclasses of cascade.py. One that a file lacks
-takes its default, so a new field needs no new version, only a range in model_checks.py.
+takes its default. A new one needs a range in model_checks.py.
 """
 
 import json
@@ -22,7 +22,8 @@ from vjface.formats.model_checks import (
 )
 
 FORMAT = "vjface-cascade"
-VERSION = 1
+# Version 1 lacks only fields that have defaults, so it reads as it is.
+VERSION = 2
 
 
 def to_json(cascade: Cascade) -> str:
@@ -75,9 +76,9 @@ def parse_document(text: str) -> dict[str, Any]:
     if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
         raise ModelError(f'not a vjface model: it lacks "format": "{FORMAT}"')
     version = document.pop("version", None)
-    if type(version) is not int or version != VERSION:
+    if type(version) is not int or not 1 <= version <= VERSION:
         raise ModelError(
-            f"the model has format version {brief(version)}, and this vjface reads {VERSION}"
+            f"the model has format version {brief(version)}, and this vjface reads 1 to {VERSION}"
         )
     return document
 
@@ -123,7 +124,7 @@ def _read_trees(trees: Any) -> tuple[Tree, ...]:
     except TypeError, ValueError:
         raise ModelError(
             "trees must be a list of [nodes, leaves], and each node "
-            "[[rectangles, tilted], threshold, left, right]"
+            "[[rectangles, tilted, plane], threshold, left, right]"
         ) from None
 
 
@@ -133,8 +134,8 @@ def _read_nodes(entries: Any) -> tuple[Node, ...]:
     for entry, threshold, left, right in entries:
         # A repeated feature is built, and later checked, only once.
         if not nodes or entry != last:
-            rectangles, tilted = last = entry
-            feature = Feature(tuple(map(Rectangle._make, rectangles)), tilted)
+            rectangles, tilted, *plane = last = entry
+            feature = Feature(tuple(map(Rectangle._make, rectangles)), tilted, *plane)
         nodes.append(Node(feature, threshold, left, right))
     return tuple(nodes)
 

@@ -53,6 +53,8 @@ def differences_in_opencv(cascade: Cascade) -> list[str]:
 
 
 def _check_exportable(cascade: Cascade) -> None:
+    if cascade.family.needs_colour:
+        raise ModelError("OpenCV has no channel features; train with --features haar")
     nodes = []
     for number, stage in enumerate(cascade.stages, 1):
         features = [node.feature for tree in stage.trees for node in tree.nodes]

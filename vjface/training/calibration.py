@@ -10,7 +10,8 @@ import numpy as np
 
 from vjface.boxes import iou
 from vjface.cascade import Cascade, ScoreMap
-from vjface.detection.pipeline import ENOUGH_HITS, find_groups, image_sheets, window_evidence
+from vjface.detection.merge import ENOUGH_HITS, window_evidence
+from vjface.detection.pipeline import find_groups, image_sheets
 from vjface.detection.scan import Scanner
 from vjface.parallel import ordered_map
 from vjface.training.data.backgrounds import View, lap_views, paint

@@ -5,6 +5,7 @@ tiles, so that memory stays bounded. Every window lies whole in exactly one tile
 """
 
 from collections.abc import Iterable, Iterator
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -30,37 +31,26 @@ class Places(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """(H, W) uint8 `pixels`, whose windows start at every `stride` (x, y).
+    """(planes, H, W) uint8 cells, whose windows start at every `stride` (x, y).
 
     owners: for the windows of `grid_shape`, the tile, or -1 if it is not whole in one.
     frames: (tiles, 3), the x and y in its level of the sheet's origin, and the level's scale.
-    extents: (tiles, 4), each tile's left, top, right and bottom in `pixels`.
+    extents: (tiles, 4), each tile's left, top, right and bottom in `planes`.
     """
 
-    pixels: np.ndarray
+    planes: np.ndarray
     stride: tuple[int, int]
     owners: np.ndarray
     frames: np.ndarray
     extents: np.ndarray
 
     def corners(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The y and x in `pixels` of (N,) windows, which are numbered row by row."""
+        """The y and x in `planes` of (N,) windows, which are numbered row by row."""
         rows, columns = np.divmod(windows, self.owners.shape[1])
         return rows * self.stride[1], columns * self.stride[0]
 
     def places(self, windows: np.ndarray) -> Places:
         return Places(*self.corners(windows), self.owners.ravel()[windows])
-
-    def with_neighbours(self, places: Places, window: tuple[int, int]) -> Places:
-        """The places, and those half a stride away diagonally that are still in their level."""
-        step_y, step_x = np.array([[0, -1, -1, 1, 1], [0, -1, 1, -1, 1]]) * (self.stride[0] // 2)
-        y, x = (places.y[:, None] + step_y).ravel(), (places.x[:, None] + step_x).ravel()
-        tiles = places.tiles.repeat(len(step_y))
-        left, top, right, bottom = self.extents[tiles].T
-        inside = (x >= left) & (y >= top) & (x + window[0] <= right) & (y + window[1] <= bottom)
-        y, x, tiles = y[inside], x[inside], tiles[inside]
-        first = np.unique(y * self.pixels.shape[1] + x, return_index=True)[1]
-        return Places(y[first], x[first], tiles[first])
 
     def boxes(self, places: Places, box: tuple[float, ...]) -> np.ndarray:
         """Where the `box` inside each of N windows lies in the image, as (N, 4)."""
@@ -69,16 +59,18 @@ class Sheet(NamedTuple):
         return np.hstack([(corners + box[:2]) * scale, box[2:] * scale])
 
     def patches(self, places: Places, window: tuple[int, int]) -> np.ndarray:
-        """The pixels of N windows, as (N, H, W) uint8."""
-        return sliding_window_view(self.pixels, window[::-1])[places.y, places.x]
+        """The cells of N windows, as (N, planes, h, w) uint8."""
+        every = sliding_window_view(self.planes, (len(self.planes), *window[::-1]))
+        return every[0, places.y, places.x]
 
 
 def stacked(patches: np.ndarray) -> Sheet:
-    """(N, H, W) uint8 patches as a sheet whose N windows they are."""
-    count, height, width = patches.shape
+    """(N, planes, h, w) uint8 patches as a sheet whose N windows they are."""
+    count, planes, height, width = patches.shape
     owners = np.zeros((count, 1), np.int16)
     frames, extents = np.array([[0.0, 0, 1]]), np.array([[0, 0, width, count * height]])
-    return Sheet(patches.reshape(-1, width), (width + 1, height), owners, frames, extents)
+    column = patches.swapaxes(0, 1).reshape(planes, -1, width)
+    return Sheet(column, (width + 1, height), owners, frames, extents)
 
 
 class _Span(NamedTuple):
@@ -95,7 +87,7 @@ class _Tile(NamedTuple):
     level: Level
     rows: _Span
     columns: _Span
-    pixels: np.ndarray
+    planes: np.ndarray
 
 
 def pack(levels: Iterable[Level], window: tuple[int, int]) -> Iterator[Sheet]:
@@ -117,36 +109,36 @@ def _tiles(level: Level, window: tuple[int, int]) -> Iterator[_Tile]:
     def spans(length: int, side: int) -> Iterator[_Span]:
         windows = (length - side) // stride + 1
         if windows > 0:
-            pieces = -(-windows * stride // TILE_SIDE)
+            pieces = -(-windows * stride // (TILE_SIDE // isqrt(len(level.planes))))
             each = -(-windows // pieces)
             for first in range(0, windows, each):
                 count, margin = min(each, windows - first), min(first, 1)
                 end = (first + count - 1) * stride + side + stride // 2
                 yield _Span(slice((first - margin) * stride, end), slice(margin, margin + count))
 
-    for rows in spans(level.pixels.shape[0], window[1]):
-        for columns in spans(level.pixels.shape[1], window[0]):
-            yield _Tile(level, rows, columns, level.pixels[rows.pixels, columns.pixels])
+    for rows in spans(level.planes.shape[1], window[1]):
+        for columns in spans(level.planes.shape[2], window[0]):
+            yield _Tile(level, rows, columns, level.planes[:, rows.pixels, columns.pixels])
 
 
 class _Layout:
     """Tiles go into the first gap that fits them, or else on a new shelf at the bottom."""
 
     def __init__(self, first: _Tile) -> None:
-        self.stride = first.level.stride
+        self.stride, self.depth = first.level.stride, len(first.planes)
         # Later tiles of a cut level are wider by their margin. Later levels pair up side by side
         # if there is room for their padding.
-        is_cut = first.pixels.shape[1] < first.level.pixels.shape[1]
+        is_cut = first.planes.shape[2] < first.level.planes.shape[2]
         spare = 1 if is_cut else -(-5 * first.level.padding // (2 * self.stride))
         width = self._size(first)[0] + spare * self.stride
-        self.width = width * -(-_MIN_SHEET_WIDTH // width)
+        self.width = width * -(-_MIN_SHEET_WIDTH // self.depth // width)
         self.height = 0
         self.gaps: list[tuple[int, int, int, int]] = []
         self.placed: list[tuple[_Tile, int, int]] = []
         self.add(first)
 
     def _size(self, tile: _Tile) -> tuple[int, int]:
-        height, width = tile.pixels.shape
+        _, height, width = tile.planes.shape
         return width + -width % self.stride, height + -height % self.stride
 
     def add(self, tile: _Tile) -> bool:
@@ -157,7 +149,7 @@ class _Layout:
         gap = next((gap for gap in self.gaps if gap[2] >= width and gap[3] >= height), None)
         if gap:
             self.gaps.remove(gap)
-        elif self.placed and (self.height + height) * self.width > SHEET_PIXELS:
+        elif self.placed and (self.height + height) * self.width * self.depth > SHEET_PIXELS:
             return False
         else:
             gap = (0, self.height, self.width, height)
@@ -172,14 +164,14 @@ class _Layout:
     def sheet(self, window: tuple[int, int]) -> Sheet:
         stride = self.stride
 
-        pixels = np.zeros((self.height, self.width), np.uint8)
-        owners = np.full(grid_shape(pixels.shape, window, (stride, stride)), -1, np.int32)
+        planes = np.zeros((self.depth, self.height, self.width), np.uint8)
+        owners = np.full(grid_shape(planes.shape[1:], window, (stride, stride)), -1, np.int32)
         frames, extents = [], []
         for number, ((level, rows, columns, tile), x, y) in enumerate(self.placed):
-            bottom, right = y + tile.shape[0], x + tile.shape[1]
-            pixels[y:bottom, x:right] = tile
+            bottom, right = y + tile.shape[1], x + tile.shape[2]
+            planes[:, y:bottom, x:right] = tile
             owners[y // stride :, x // stride :][rows.windows, columns.windows] = number
             left, top = columns.pixels.start - level.padding, rows.pixels.start - level.padding
             frames.append((left - x, top - y, level.scale))
             extents.append((x, y, right, bottom))
-        return Sheet(pixels, (stride, stride), owners, np.array(frames), np.array(extents))
+        return Sheet(planes, (stride, stride), owners, np.array(frames), np.array(extents))

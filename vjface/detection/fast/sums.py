@@ -19,6 +19,16 @@ def wrapping_table(pixels: np.ndarray, dtype: type = np.int32) -> np.ndarray:
     return _summed_down(_summed_across(pixels, dtype), dtype)
 
 
+def wrapping_tables(planes: np.ndarray, dtype: type) -> np.ndarray:
+    """(K, H, W) uint8 to (K, H + 1, W + 1), but for constants that cancel in a rectangle's sum."""
+    if len(planes) == 1:
+        return np.expand_dims(wrapping_table(planes[0], dtype), 0)
+    count, height, width = planes.shape
+    column = np.zeros((count, height + 1, width), np.uint8)
+    column[:, 1:] = planes
+    return wrapping_table(column.reshape(-1, width), dtype)[1:].reshape(count, height + 1, -1)
+
+
 def wrapping_tilted_table(pixels: np.ndarray) -> np.ndarray:
     """An int32 `tilted_integral_image`, but for constants that cancel in a `tilted_sum`."""
     bordered = np.pad(pixels, (1, 0))

@@ -6,11 +6,13 @@ from math import prod
 
 import numpy as np
 
+from vjface.cascade import Cascade
 from vjface.detection.fast import sums
 from vjface.detection.fast.copies import Copies, parts_of
 from vjface.detection.fast.sheets import Places, Sheet
 from vjface.detection.fast.votes import StageVotes
 from vjface.features.corners import weighted_sum
+from vjface.features.family import FIXED_NORMALISER
 
 # Work is done in blocks of this many windows, which stay in the processor's cache.
 _BLOCK, _GATHER_BLOCK = 1 << 17, 1 << 14
@@ -28,22 +30,21 @@ class Tables:
     """`factors` (N,) holds each window's normaliser, or 0 for one that is not to be scored."""
 
     def __init__(
-        self,
-        sheet: Sheet,
-        window: tuple[int, int],
-        min_deviation: float,
-        tilted: bool = False,
-        dtype: type = np.int32,
+        self, sheet: Sheet, cascade: Cascade, tilted: bool = False, dtype: type = np.int32
     ) -> None:
-        self._sheet, self._window, self._min_deviation = sheet, window, min_deviation
-        factors = sums.normalisers(sheet.pixels, window, sheet.stride, min_deviation)
+        self._sheet, self._cascade, window = sheet, cascade, cascade.cells
+        grey = sheet.planes[0]
+        if cascade.family.by_contrast:
+            factors = sums.normalisers(grey, window, sheet.stride, cascade.min_deviation)
+        else:
+            factors = np.full(sheet.owners.shape, FIXED_NORMALISER, np.float32)
         np.copyto(factors, 0, where=sheet.owners < 0)
         self.factors = factors.ravel()
 
-        tables = sums.wrapping_table(sheet.pixels, dtype)[None]
+        tables = sums.wrapping_tables(sheet.planes, dtype)
         if tilted:
-            turned = sums.wrapping_tilted_table(sheet.pixels)
-            tables = np.stack([tables[0], turned], dtype=dtype, casting="unsafe")
+            both = [*tables, sums.wrapping_tilted_table(grey)]
+            tables = np.stack(both, dtype=dtype, casting="unsafe")
         self._corner_shape = (len(tables), window[1] + 1, window[0] + 1)
         self._read_from(tables)
 
@@ -65,10 +66,15 @@ class Tables:
 
     def copies_at(self, places: Places) -> Copies:
         """Windows off the sheet's grid, numbered from 0. Any without contrast is left out."""
-        patches = self._sheet.patches(places, self._window)
-        factors = sums.patch_normalisers(patches, self._min_deviation)
+        cascade = self._cascade
+        patches = self._sheet.patches(places, cascade.cells)
+        if cascade.family.by_contrast:
+            factors = sums.patch_normalisers(patches[:, 0], cascade.min_deviation)
+        else:
+            factors = cascade.family.normalisers(patches)
         kept = np.flatnonzero(factors)
-        matrix = parts_of(self._tables, self._corner_shape, places.y[kept], places.x[kept])
+        y, x, _ = places.at(kept)
+        matrix = parts_of(self._tables, self._corner_shape, y, x)
         return Copies(kept, factors[kept], matrix)
 
     def votes_everywhere(self, stage: StageVotes) -> np.ndarray:

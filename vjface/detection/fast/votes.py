@@ -84,7 +84,7 @@ class StageVotes:
 
     @cached_property
     def grid(self) -> int | None:
-        """Every corner's x and y is a multiple of this. None if a feature is tilted."""
+        """Every corner's x and y is a multiple of this. None if one is not in the first table."""
         row = self._window[0] + 1
         if max(self.corners) >= row * (self._window[1] + 1):
             return None

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from vjface.boxes import area, intersection, iou
-from vjface.detection.pyramid import stretch
+from vjface.detection.contrast import stretch
 from vjface.formats.images import load_grey
 from vjface.training.data.sources import Picture
 

@@ -107,24 +107,23 @@ def _mine_view(
     for sheet in image_sheets(cascade, canvas.grey, min_size=cascade.box[2] * scale):
         if rng.random() > share:
             continue
-        windows, totals = scanner.scan(sheet)
+        places, totals, _ = scanner.scan(sheet)
+        windows = np.arange(len(totals))
         scanned += int(np.count_nonzero(sheet.owners >= 0))
         # Only a random few can be kept, so the rest need not be checked against the boxes.
         tried = rng.choice(len(windows), min(len(windows), 4 * quota), replace=False)
-        clear = tried[
-            canvas.clear_of_objects(sheet.boxes(sheet.places(windows[tried]), cascade.box))
-        ]
+        clear = tried[canvas.clear_of_objects(sheet.boxes(places.at(tried), cascade.box))]
         if not len(clear):
             continue
         passed += round(len(windows) * len(clear) / len(tried))
         if can_suspect:
-            most = max(most, strongest_box(cascade, canvas, sheet, windows, totals))
+            most = max(most, strongest_box(cascade, canvas, sheet, places, totals))
         # The lowest lots win. These are spread as the lowest among all the sheet's windows are.
         lots = np.concatenate([lots, rng.random(len(clear)) * len(tried) / len(windows)])
         kept = np.argsort(lots)[:quota]
-        patches = np.concatenate(
-            [patches, sheet.patches(sheet.places(windows[clear]), cascade.window)]
-        )[kept]
+        patches = np.concatenate([patches, sheet.patches(places.at(clear), cascade.window)[:, 0]])[
+            kept
+        ]
         scores, lots = np.concatenate([scores, totals[clear]])[kept], lots[kept]
     strongest = {view.pictures[0].path: most} if can_suspect else {}
     return Mined(patches, scores, passed, scanned, strongest)

@@ -11,7 +11,7 @@ import numpy as np
 from vjface.boxes import area
 from vjface.cascade import Cascade, ScanSettings
 from vjface.crops import box_in_crop, cut_out
-from vjface.detection.pyramid import stretch
+from vjface.detection.contrast import stretch
 from vjface.detection.scan import Scanner
 from vjface.errors import OptionError, VjfaceError
 from vjface.formats.images import load_grey

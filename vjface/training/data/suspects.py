@@ -8,9 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from vjface.cascade import Cascade
-from vjface.detection.fast.sheets import Sheet
-from vjface.detection.merge import merge
-from vjface.detection.pipeline import ENOUGH_HITS, window_evidence
+from vjface.detection.fast.sheets import Places, Sheet
+from vjface.detection.merge import ENOUGH_HITS, joined, window_evidence
 from vjface.training.data.backgrounds import Canvas
 
 # While more windows than this pass, chance explains any hit.
@@ -23,12 +22,12 @@ _MOST_NAMED = 10
 
 
 def strongest_box(
-    cascade: Cascade, canvas: Canvas, sheet: Sheet, windows: np.ndarray, totals: np.ndarray
+    cascade: Cascade, canvas: Canvas, sheet: Sheet, places: Places, totals: np.ndarray
 ) -> float:
     """The most evidence that (N,) hits give to one false box."""
-    boxes = sheet.boxes(sheet.places(windows), cascade.box)
+    boxes = sheet.boxes(places, cascade.box)
     clear = canvas.clear_of_objects(boxes)
-    return merge(boxes[clear], window_evidence(cascade, totals[clear])).evidence.max(initial=0)
+    return joined(boxes[clear], window_evidence(cascade, totals[clear])).evidence.max(initial=0)
 
 
 def suspicions(cascade: Cascade, strongest: list[float]) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vjface.cascade import Tree
+from vjface.cascade import Cascade, Tree
 from vjface.classify import tree_votes
 from vjface.detection.fast.sheets import stacked
 from vjface.detection.fast.tables import Tables
@@ -86,10 +86,11 @@ def reserve(scratch: Scratch, window: tuple[int, int], count: int) -> Samples:
 
 def _fill(task: tuple[Samples, int, np.ndarray]) -> None:
     samples, first, patches = task
+    cascade = Cascade(samples.window, (0, 0, *samples.window), (), min_deviation=0)
     step = max(_CORNERS_A_BLOCK // samples.corners.shape[0], 1)
     for start in range(0, len(patches), step):
         block = patches[start : start + step]
-        tables = Tables(stacked(block), samples.window, min_deviation=0)
+        tables = Tables(stacked(cascade.patches(block)), cascade)
         corners = tables.corners(np.arange(len(block)))
         # Take away the patches stacked above, which would swamp the rounding below.
         by_row = corners.reshape(samples.window[1] + 1, -1)
