@@ -35,6 +35,24 @@ def test_any_executor_gives_the_same_results_in_order(start):
         assert result.detections.boxes.tolist() == detector(result.path).boxes.tolist()
 
 
+def test_dask_neither_hashes_the_model_nor_takes_two_calls_for_one(monkeypatch):
+    from dask.tokenize import tokenize
+
+    def hashed(_):
+        pytest.fail("hashing the model for each file takes longer than the search")
+
+    class Tokenizing(ThreadPoolExecutor):
+        def submit(self, function, *arguments):
+            tokens.add(tokenize(function, *arguments))
+            return super().submit(function, *arguments)
+
+    tokens = set()
+    monkeypatch.setattr(Detector, "__dask_tokenize__", hashed, raising=False)
+    with Tokenizing() as executor:
+        list(detect_files(["missing.jpg"] * 2, None, executor))
+    assert len(tokens) == 2
+
+
 def test_an_endless_batch_streams():
     with worker_pool(2) as pool:
         results = detect_files(repeat(ASTRONAUT), Detector(min_size=80), pool)

@@ -60,6 +60,16 @@ def test_leaving_the_pool_ends_busy_workers():
     assert not multiprocessing.active_children()
 
 
+def squares_in_a_pool(numbers):
+    with worker_pool(2) as pool:
+        return list(ordered_map(pool, slower_first, numbers))
+
+
+def test_a_pool_inside_another_pools_worker_runs_there():
+    with multiprocessing.Pool(1) as outer:
+        assert outer.apply(squares_in_a_pool, [[2, 3]]) == [4, 9]
+
+
 def test_no_jobs_is_refused():
     with pytest.raises(OptionError, match="--jobs"), worker_pool(0):
         pass

@@ -20,13 +20,14 @@ from vjface.errors import OptionError, VjfaceError
 def worker_pool(jobs: int | None = None) -> Iterator[Executor]:
     """An Executor of `jobs` processes, by default one a core. One job runs in this process.
 
+    So does any number in a worker of another pool, which Python does not allow children.
     Leaving the block ends the workers at once, whatever they are doing. So does the death of
     this process. A call whose worker dies raises VjfaceError.
     """
     jobs = (os.process_cpu_count() or 1) if jobs is None else jobs
     if jobs < 1:
         raise OptionError(f"--jobs must be at least 1, not {jobs}")
-    if jobs == 1:
+    if jobs == 1 or multiprocessing.current_process().daemon:
         yield _InlineExecutor()
         return
     pool = _ProcessPool(jobs)
@@ -56,7 +57,7 @@ def ordered_map[Item, Result](
     in_flight: deque[Future[Result]] = deque()
     try:
         for item in items:
-            in_flight.append(executor.submit(function, item))
+            in_flight.append(executor.submit(_Call(function, item)))
             while in_flight and (len(in_flight) >= ahead or in_flight[0].done()):
                 yield in_flight.popleft().result()
         while in_flight:
@@ -77,6 +78,18 @@ def handling(number: signal.Signals, handler: Any) -> Iterator[None]:
         yield
     finally:
         signal.signal(number, usual)
+
+
+class _Call[Item, Result]:
+    def __init__(self, function: Callable[[Item], Result], item: Item) -> None:
+        self._function, self._item = function, item
+
+    def __call__(self) -> Result:
+        return self._function(self._item)
+
+    def __dask_tokenize__(self) -> str:
+        # Or Dask would hash the whole model for each call, and reuse results for a changed file.
+        return os.urandom(16).hex()
 
 
 class _InlineExecutor(Executor):
