@@ -34,6 +34,10 @@ def words_of(result):
     return [" ".join(line.split()) for line in result.stdout.splitlines()]
 
 
+def test_inspect_takes_the_bundled_models_name():
+    assert vjface("inspect", "bundled").stdout == vjface("inspect").stdout != ""
+
+
 def test_inspect_shows_stages_rates_and_cost():
     save_model(replace(SAMPLE, provenance={"mean_stumps_per_window": 1.75}), "m.json")
     lines = words_of(vjface("inspect", "m.json"))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from vjface.cli.common import refuse_overwriting, say
+from vjface.cli.common import model_file, refuse_overwriting, say
 from vjface.errors import OptionError
 from vjface.formats.models import is_xml_name, load_model, save_model
 from vjface.formats.opencv_xml_writer import differences_in_opencv
@@ -26,7 +26,7 @@ def command(source: str, target: str) -> None:
     if Path(target).suffix.lower() not in (".json", ".xml"):
         raise OptionError(f"{target}: the name must end in .json or .xml, to choose the format")
     refuse_overwriting(target, [source], "OUT")
-    cascade = load_model(None if source == "bundled" else source)
+    cascade = load_model(model_file(source))
     save_model(cascade, target)
     if is_xml_name(target) and (differences := differences_in_opencv(cascade)):
         say(f"Wrote {target}. What differs in OpenCV:")

@@ -2,7 +2,7 @@
 
 import click
 
-from vjface.cli.common import progress_bar, refuse_overwriting
+from vjface.cli.common import BUNDLED, model_file, progress_bar, refuse_overwriting
 from vjface.detection.cost import windows_reaching
 from vjface.errors import VjfaceError
 from vjface.formats.folders import find_images
@@ -13,7 +13,7 @@ from vjface.report.model_summary import summary
 
 
 @click.command("inspect")
-@click.argument("model", required=False)
+@click.argument("model", default=BUNDLED)
 @click.option(
     "-o",
     "--output",
@@ -29,20 +29,20 @@ from vjface.report.model_summary import summary
     show_default="none",
     help="Measure each stage's work on this image or folder. May be repeated.",
 )
-def command(model: str | None, output: str | None, images: tuple[str, ...]) -> None:
+def command(model: str, output: str | None, images: tuple[str, ...]) -> None:
     """Show a model's stages, rates, cost and settings.
 
-    MODEL is vjface JSON or OpenCV XML. The default is the bundled face model.
+    MODEL is vjface JSON or OpenCV XML. The default, "bundled", is the bundled face model.
 
     \b
     Examples:
       vjface inspect cars.json -o features.png
       vjface inspect haarcascade_eye.xml --images photos
     """
-    cascade = load_model(model)
+    cascade = load_model(model_file(model))
     files = list(find_images(images))
     if output:
-        refuse_overwriting(output, filter(None, [model, *files]))
+        refuse_overwriting(output, [model, *files])
         save_features(cascade, output)
     reaching = None
     if images:

@@ -1,6 +1,7 @@
 """Open and save a model, as vjface JSON or OpenCV XML."""
 
 import os
+from importlib.resources import files
 from pathlib import Path
 
 from vjface.cascade import Cascade
@@ -11,7 +12,8 @@ from vjface.formats.model_json import from_json, to_json
 lazy from vjface.formats.opencv_xml_reader import from_xml
 lazy from vjface.formats.opencv_xml_writer import to_xml
 
-BUNDLED_MODEL = Path(__file__).parent.parent / "models" / "face.json"
+# Not a path: the package may be in a zip file.
+BUNDLED_MODEL = files("vjface") / "models" / "face.json"
 
 _SIZE_LIMIT = f"the limit of {MAX_FILE_BYTES // 2**20} MiB for a model"
 
