@@ -1,8 +1,8 @@
 """Detect in many files, in order, on any Executor."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,9 +11,10 @@ import numpy as np
 from vjface.boxes import Detections
 from vjface.detector import Detector, Region, check_region
 from vjface.errors import VjfaceError
-from vjface.formats.folders import AnyPath, find_images
-from vjface.formats.image_files import PictureFile, open_picture
+from vjface.formats.folders import AnyPath
+from vjface.formats.image_files import BatchFile, PictureFile, name_of, open_picture, read_if_piped
 from vjface.formats.images import as_pixels, load_page
+from vjface.formats.stamps import find_originals
 from vjface.parallel import ordered_map
 
 FILES_AHEAD = 256
@@ -34,6 +35,10 @@ class FileResult:
     pages: int = 1
 
 
+# A page's result from each detector, or else its one failure.
+PageResults = list[FileResult]
+
+
 def detect_files(
     paths: AnyPath | Iterable[AnyPath],
     detector: Detector | None = None,
@@ -49,50 +54,62 @@ def detect_files(
     does not grow with the batch; set it above the count of workers.
     """
     check_region(region)
-    detector = detector or Detector()
-    search = partial(_detect_pages, detector=detector, region=region, only_first=first_page_only)
-    return _flattened(ordered_map(executor, search, find_images(paths), ahead))
+    detectors = [detector or Detector()]
+    search = partial(search_file, detectors=detectors, region=region, only_first=first_page_only)
+    sources = map(read_if_piped, find_originals(paths))
+    return _flattened(ordered_map(executor, search, sources, ahead))
 
 
-def detect_file(path: str, detector: Detector, region: Region | None = None) -> FileResult:
-    return _detect_pages(path, detector, region, True)[0]
+def search_file(
+    source: BatchFile,
+    detectors: Sequence[Detector],
+    region: Region | None,
+    only_first: bool = False,
+    after_page: Callable[[PictureFile, PageResults], None] | None = None,
+) -> list[PageResults]:
+    """Search each page. A failure is part of the result, so that a batch can go on.
+
+    `after_page` is called for each page that was searched, while the file is still open.
+    """
+    pages: list[PageResults] = []
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(open_picture(source))
+            count = len(file)
+        except VjfaceError as error:
+            return [[_failure(name_of(source), str(error))]]
+        for page in range(1, 2 if only_first else count + 1):
+            results = _search_page(file, page, detectors, region)
+            pages.append([replace(result, page=page, pages=count) for result in results])
+            if after_page and not results[0].error:
+                after_page(file, pages[-1])
+    return pages
 
 
-def _flattened(files: Generator[list[FileResult]]) -> Generator[FileResult]:
+def _search_page(
+    file: PictureFile, page: int, detectors: Sequence[Detector], region: Region | None
+) -> PageResults:
+    modes = ["L" for detector in detectors]
+    pixels: dict[str, np.ndarray] = {}
+    results = []
+    try:
+        pixels = {mode: as_pixels(load_page(file, page, mode)) for mode in set(modes)}
+        for detector, mode in zip(detectors, modes, strict=True):
+            image = pixels[mode]
+            height, width = image.shape[:2]
+            results.append(FileResult(file.name, (width, height), detector(image, region)))
+    except VjfaceError as error:
+        # The loader's messages name the file already.
+        return [_failure(file.name, f"{file.page_name(page)}: {error}" if pixels else str(error))]
+    except MemoryError:
+        return [_failure(file.name, f"{file.page_name(page)}: not enough memory to search it")]
+    return results
+
+
+def _flattened(files: Generator[list[PageResults]]) -> Generator[FileResult]:
     with closing(files):
         for pages in files:
-            yield from pages
-
-
-def _detect_pages(
-    path: str, detector: Detector, region: Region | None, only_first: bool
-) -> list[FileResult]:
-    """A failure is part of the result, so that a batch can go on."""
-    try:
-        with open_picture(path) as file:
-            pages = len(file)
-            return [
-                replace(_detect_page(file, page, detector, region), page=page, pages=pages)
-                for page in range(1, 2 if only_first else pages + 1)
-            ]
-    except VjfaceError as error:
-        return [_failure(path, str(error))]
-
-
-def _detect_page(
-    file: PictureFile, page: int, detector: Detector, region: Region | None
-) -> FileResult:
-    path = file.name
-    try:
-        picture = load_page(file, page, "L")
-    except VjfaceError as error:
-        return _failure(path, str(error))
-    try:
-        return FileResult(path, picture.size, detector(as_pixels(picture), region))
-    except VjfaceError as error:
-        return _failure(path, f"{path}: {error}")
-    except MemoryError:
-        return _failure(path, f"{path}: not enough memory to search the image")
+            yield from (result for (result,) in pages)
 
 
 def _failure(path: str, error: str) -> FileResult:

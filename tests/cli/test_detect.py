@@ -1,5 +1,4 @@
 import csv
-import io
 import json
 import os
 import shutil
@@ -8,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from PIL import Image
 
 import vjface
+from tests.cli.detecting import detect, names, rows
 from tests.photographs import ASTRONAUT, PHOTOS, is_the_astronaut
-from vjface.cli import main
 
 
 @pytest.fixture(autouse=True)
@@ -21,19 +19,6 @@ def _in_folder_with_photo(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("in").mkdir()
     shutil.copy(ASTRONAUT, "in/a.jpg")
-
-
-def detect(*arguments):
-    words = ["detect", "--jobs", "1", "--min-size", "60", *map(str, arguments)]
-    return CliRunner().invoke(main, words, catch_exceptions=False)
-
-
-def rows(text):
-    return list(csv.reader(io.StringIO(text)))[1:]
-
-
-def names(folder):
-    return sorted(path.name for path in Path(folder).iterdir())
 
 
 def test_csv_has_the_path_as_given_and_a_row_for_an_image_without_faces():
@@ -103,6 +88,14 @@ def test_a_mistyped_input_does_not_replace_earlier_results():
         (["in", "--draw", "in/a.jpg/sub"], 1, "in/a.jpg/sub"),
         (["in", "-o", "nowhere/out.csv"], 1, "nowhere/out.csv"),
         (["in", "--model", "in/a.jpg"], 1, "not a model"),
+        (["in", "--model", "missing.json", "--model", "bundled"], 1, "missing.json"),
+        (["in", "-o", "empty"], 2, "-o"),
+        (["in", "--format", "yolo"], 2, "-o DIR"),
+        (["in", "--format", "voc", "-o", "in/a.jpg"], 2, "-o DIR"),
+        (["in", "--crop-size", "64"], 2, "--crops"),
+        (["in", "--crops", "o", "--crop-size", "0x9"], 2, "--crop-size"),
+        (["in", "--crops", "o", "--crop-size", "wide"], 2, "--crop-size"),
+        (["in", "--crops", "o", "--crop-margin", "nan"], 2, "--crop-margin"),
         (["empty"], 1, "empty: no images"),
         (["line\nbreak.jpg"], 1, "break.jpg"),
     ],
@@ -136,31 +129,64 @@ def test_results_go_through_a_link_or_a_named_pipe():
     assert piped.result().exit_code == 0
 
 
-def test_pictures_can_be_written_among_the_inputs_but_never_over_one():
-    assert detect("in", "--draw", "in", "--crops", "in/later").exit_code == 0
-    assert names("in") == ["a.boxes.jpg", "a.jpg", "later"]
-    assert names("in/later") == ["a.crop1.jpg"]
-    assert Path("in/a.jpg").read_bytes() == ASTRONAUT.read_bytes()
-    again = detect("in", "--draw", "in")
-    assert again.exit_code == 2
-    assert "in/a.boxes.jpg" in again.stderr
+def test_results_keep_a_files_permissions():
+    Path("o.csv").touch(0o600)
+    detect("in", "-o", "o.csv")
+    assert Path("o.csv").stat().st_mode & 0o777 == 0o600
+    assert len(rows(Path("o.csv").read_text())) == 1
 
 
-def test_inputs_with_one_name_do_not_collide():
-    shutil.copytree("in", "other")
-    detect("in", "other", "--draw", "out", "--crops", "out", "--jobs", 2)
-    assert names("out") == ["a-other.boxes.jpg", "a-other.crop1.jpg", "a.boxes.jpg", "a.crop1.jpg"]
+def test_a_read_only_file_is_refused(monkeypatch):
+    Path("o.csv").write_text("earlier")
+    Path("o.csv").chmod(0o444)
+    if os.geteuid() == 0:  # Root may write anything.
+        monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
+    result = detect("in", "-o", "o.csv")
+    assert (result.exit_code, Path("o.csv").read_text()) == (1, "earlier")
+    assert "o.csv: cannot write: the file is read-only" in result.stderr
 
 
-def test_boxes_drawings_and_crops_are_upright():
-    upright = Image.open(ASTRONAUT).crop((0, 0, 400, 300))
-    upright.save("in/upright.png")
-    tags = Image.Exif()
-    tags[0x0112] = 6
-    upright.transpose(Image.Transpose.ROTATE_90).save("in/turned.png", exif=tags)
-    result = detect("in", "--draw", "out", "--crops", "out", "--format", "csv")
-    assert rows(result.stdout)[1][1:] == rows(result.stdout)[2][1:]
-    for ending in ("boxes.png", "crop1.png"):
-        assert (
-            Path(f"out/turned.{ending}").read_bytes() == Path(f"out/upright.{ending}").read_bytes()
-        )
+def test_a_name_in_a_message_cannot_control_the_terminal():
+    Path("in/\x1b[31m\x9b\rred 照.jpg").touch()
+    assert "in/\\x1b[31m\\x9b\\rred 照.jpg: the file is empty" in detect("in").stderr
+
+
+def test_every_model_runs_and_each_row_names_its_own():
+    vjface.save_model(vjface.load_model(), "m.json")
+    models = ["--model", "m.json", "--model", "bundled"]
+    header, first, second = detect("in", *models, "--format", "csv").stdout.splitlines()
+    alone = detect("in", "--format", "csv").stdout.splitlines()
+    assert header == f"{alone[0]},model" == "image,x,y,width,height,score,model"
+    assert [first, second] == [f"{alone[1]},m.json", f"{alone[1]},bundled"]
+    entries = json.loads(detect("in", *models, "--format", "json").stdout)
+    assert [entry["model"] for entry in entries] == ["m.json", "bundled"]
+    coco = json.loads(detect("in", *models, "--format", "coco").stdout)
+    assert coco["categories"] == [{"id": 1, "name": "m.json"}, {"id": 2, "name": "bundled"}]
+    assert [(box["image_id"], box["category_id"]) for box in coco["annotations"]] == [
+        (1, 1),
+        (1, 2),
+    ]
+    table = detect("in", *models, "--crops", "o", "--draw", "o").stdout.splitlines()
+    assert [line.split()[-1] for line in table] == ["model", "m.json", "bundled"]
+    assert names("o") == ["a.boxes.jpg", "a.crop1.jpg", "a.crop2.jpg"]
+
+
+def test_pages_are_named_in_every_format_when_an_input_has_them():
+    face = Image.open(ASTRONAUT)
+    Image.new("RGB", face.size).save("in/m.tif", append_images=[face])
+    header, *lines = csv.reader(detect("in", "--format", "csv").stdout.splitlines())
+    assert header[5:] == ["score", "page"]
+    assert [(row[0], bool(row[1]), row[6]) for row in lines] == [
+        ("in/a.jpg", True, "1"),
+        ("in/m.tif", False, "1"),
+        ("in/m.tif", True, "2"),
+    ]
+    entries = json.loads(detect("in/m.tif", "--format", "json").stdout)
+    images = json.loads(detect("in/m.tif", "--format", "coco").stdout)["images"]
+    assert [each["page"] for each in entries] == [each["page"] for each in images] == [1, 2]
+    assert [line.split()[-1] for line in detect("in/m.tif").stdout.splitlines()] == [
+        "page",
+        "1",
+        "2",
+    ]
+    assert detect("in/m.tif", "--format", "fddb").stdout.startswith("in/m\n0\nin/m.page2\n1\n")

@@ -17,11 +17,19 @@ import pytest
 from PIL import Image
 
 from tests.photographs import ASTRONAUT, PHOTOS, VJFACE, run_process
+from vjface.parallel import handling
 
 
 @pytest.fixture(autouse=True)
 def _buffered_output(monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+
+
+@pytest.fixture
+def _hangups_heeded():
+    """Commands would inherit an ignored SIGHUP from tests that run under nohup."""
+    with handling(signal.SIGHUP, signal.SIG_DFL):
+        yield
 
 
 def with_start_method(method):
@@ -83,13 +91,46 @@ def test_ctrl_c_ends_quietly(method):
         assert batch.wait() == 130
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.usefixtures("_hangups_heeded")
 def test_stopping_leaves_earlier_results_whole(tmp_path, stop):
     (tmp_path / "out.csv").write_text("earlier")
     with long_batch("-o", tmp_path / "out.csv") as batch:
         wait_until(lambda: any(path.stat().st_size > 9 for path in tmp_path.iterdir()))
         os.killpg(batch.pid, stop)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_nohup_still_works():
+    with handling(signal.SIGHUP, signal.SIG_IGN), long_batch() as batch:
+        os.killpg(batch.pid, signal.SIGHUP)
+        assert all(batch.stdout.readline() for _ in range(5))
+        batch.terminate()
+        assert batch.wait() == 143
+
+
+def test_stopping_leaves_only_whole_pictures(tmp_path):
+    with long_batch("--draw", tmp_path) as batch:
+        batch.terminate()
+    assert {path.name.partition(".")[2] for path in tmp_path.iterdir()} == {"boxes.jpg"}
+
+
+@pytest.mark.parametrize("stream", ["stdout", "numbered"])
+def test_results_are_appended_to_a_stream_that_the_shell_opened(tmp_path, stream):
+    (log := tmp_path / "log").write_text("old\n")
+    with log.open("a") as file:
+        name = "/dev/stdout" if stream == "stdout" else f"/dev/fd/{file.fileno()}"
+        options = {"stdout": file} if stream == "stdout" else {"pass_fds": [file.fileno()]}
+        subprocess.run([*VJFACE, "detect", ASTRONAUT, "-o", name], check=True, **options)
+    assert [line.split()[0] for line in log.read_text().splitlines()[:2]] == ["old", "image"]
+
+
+def test_a_piped_picture_is_searched_and_drawn_by_a_worker(tmp_path):
+    command = [*VJFACE, "detect", "/dev/stdin", ASTRONAUT, "--draw", tmp_path, "--jobs", 2]
+    result = run_process(command, input=ASTRONAUT.read_bytes(), encoding=None)
+    _, piped, named = result.stdout.splitlines()
+    assert piped.split()[-5:] == named.split()[-5:]
+    assert Image.open(tmp_path / "stdin.boxes.png").size == (512, 512)
 
 
 def test_a_killed_parent_leaves_no_workers():

@@ -5,7 +5,8 @@ import os
 import signal
 import sys
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -43,8 +44,7 @@ class _Commands(click.Group):
         # Pillow's remarks on odd metadata name no file and change no result.
         warnings.filterwarnings("ignore", module=r"PIL\.")
         try:
-            # Exiting in order removes scratch files, which the default handler would leave.
-            with handling(signal.SIGTERM, lambda number, _: sys.exit(128 + number)):
+            with _exiting_in_order():
                 return super().invoke(ctx)
         finally:
             # Here, where a closed pipe or a full disk can still be handled.
@@ -70,6 +70,24 @@ class _Commands(click.Group):
         except click.Abort, KeyboardInterrupt:
             status = _INTERRUPTED
         sys.exit(status if isinstance(status, int) else 0)
+
+
+@contextmanager
+def _exiting_in_order() -> Iterator[None]:
+    """Exit on SIGTERM and SIGHUP, so that scratch files are removed. `nohup` still works."""
+    known = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    heeded = [each for each in known if signal.getsignal(each) != signal.SIG_IGN]
+
+    def stop(number: int, _: object) -> NoReturn:
+        # A closed terminal sends two, and the second must not cut the tidying short.
+        for each in heeded:
+            signal.signal(each, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    with ExitStack() as stack:
+        for each in heeded:
+            stack.enter_context(handling(each, stop))
+        yield
 
 
 def _fail(message: str, status: int) -> int:

@@ -12,6 +12,7 @@ lazy from tqdm import tqdm
 
 from vjface.errors import OptionError
 from vjface.formats.folders import AnyPath
+from vjface.terminal import printable
 
 BUNDLED = "bundled"
 
@@ -54,7 +55,8 @@ def model_file(name: str) -> str | None:
 
 
 def say(message: str) -> None:
-    """Print a line on stderr, above any progress bar."""
+    """Print a line on stderr, above any progress bar. A name in it cannot control the terminal."""
+    message = "\n".join(map(printable, message.split("\n")))
     if bars := sys.modules.get("tqdm"):
         bars.tqdm.write(message, file=sys.stderr)
     else:
@@ -63,7 +65,7 @@ def say(message: str) -> None:
 
 def say_error(message: str) -> None:
     """Print a failure as one line, even if a file's name in it holds a line break."""
-    say(f"Error: {' '.join(message.splitlines())}")
+    say("Error: " + message.replace("\n", " "))
 
 
 def progress_bar(iterable: Iterable | None = None, **options: Any) -> tqdm:

@@ -29,12 +29,17 @@ def find_images(paths: AnyPath | Iterable[AnyPath]) -> Iterator[str]:
     In a folder, a picture is known by its suffix or its first bytes, and hidden names are left
     out. A missing path or an unreadable folder is yielded too, so that loading it reports why.
     """
-    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        name = os.fspath(path)
+    for name in each_path(paths):
         if os.path.isdir(name):  # noqa: PTH112
             yield from _walk(name)
         else:
             yield name
+
+
+def each_path(paths: AnyPath | Iterable[AnyPath]) -> Iterator[str]:
+    """One path or many, as strings."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return (os.fspath(path) for path in given)
 
 
 def _walk(top: str) -> Iterator[str]:

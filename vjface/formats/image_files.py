@@ -4,7 +4,7 @@ import io
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -36,40 +36,57 @@ _UNKNOWN_FORMAT = (
 FileSource = AnyPath | bytes | bytearray | memoryview | IO[bytes]
 
 
+class Piped(io.BytesIO):
+    """What came through a pipe, which can be read only once, and only by this process."""
+
+    name: str
+
+
+# A file of a batch, in a form that can be sent to a worker.
+BatchFile = str | Piped
+
+
 class PictureFile:
     """A seekable file whose header has been checked. Its pages are counted from 1."""
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         self.file, self.name = file, name
-        self.reopen()
-
-    def reopen(self) -> None:
-        """Forget what was decoded."""
-        self._picture = self._open()
+        self._picture: ImageFile.ImageFile | None = self._open()
 
     def __len__(self) -> int:
         return len(self._frames)
 
+    def page_name(self, number: int) -> str:
+        return f"{self.name}, page {number}" if number > 1 else self.name
+
     @contextmanager
     def page(self, number: int) -> Iterator[ImageFile.ImageFile]:
-        """A page, not yet decoded. Any failure within the block is named after the file."""
+        """A page, as Pillow has it. Any failure within the block is named after the file."""
         if number != 1 and number not in range(2, len(self) + 1):
             raise OptionError(f"{self.name}: no page {number!r}; the last is {len(self)}")
         frame = self._frames[number - 1] if number > 1 else 0
-        with named_errors(f"{self.name}, page {number}" if frame else self.name), _raised_limit:
-            if frame or self._picture.format in ("TIFF", *_FORMATS_WITH_FRAMES):
-                self._picture.seek(frame)
-            check_size(*self._picture.size)
-            yield self._picture
+        picture = self._picture or self._open()
+        # Later frames build on one another. The first is usually the only one: free its memory.
+        self._picture = picture if frame else None
+        with named_errors(self.page_name(number)), _raised_limit:
+            if picture.format in ("TIFF", *_FORMATS_WITH_FRAMES):
+                picture.seek(frame)
+            check_size(*picture.size)
+            yield picture
+
+    def forget(self) -> None:
+        """Have the next page decoded afresh."""
+        self._picture = None
 
     @cached_property
     def _frames(self) -> list[int]:
         """Pillow's number for each page."""
-        if self._picture.format == "TIFF":
-            return list(_tiff_pages(self._open()))
+        picture = self._picture or self._open()
         with named_errors(self.name), _raised_limit:
-            has_frames = self._picture.format in _FORMATS_WITH_FRAMES
-            return list(range(getattr(self._picture, "n_frames", 1) if has_frames else 1))
+            if picture.format == "TIFF":
+                return list(_tiff_pages(self._open()))
+            has_frames = picture.format in _FORMATS_WITH_FRAMES
+            return list(range(getattr(picture, "n_frames", 1) if has_frames else 1))
 
     def _open(self) -> ImageFile.ImageFile:
         with named_errors(self.name), _raised_limit:
@@ -106,6 +123,34 @@ def open_picture(source: FileSource) -> Iterator[PictureFile]:
                 source.seek(0)
             content = source.read()
         yield PictureFile(io.BytesIO(content), name)
+
+
+def read_if_piped(path: str) -> BatchFile:
+    """The path, or the content of a pipe or of a stream such as /dev/stdin."""
+    # The loader reports a failure.
+    with suppress(OSError):
+        if path.startswith(("/dev/stdin", "/dev/fd/", "/proc/self/fd/")) or Path(path).is_fifo():
+            piped = Piped(Path(path).read_bytes())
+            piped.name = path
+            return piped
+    return path
+
+
+def name_of(source: BatchFile) -> str:
+    return source if isinstance(source, str) else source.name
+
+
+def has_pages(source: BatchFile) -> bool:
+    """Whether a file has more than one page or frame. False if it cannot be read."""
+    with suppress(OSError, VjfaceError):
+        if isinstance(source, str):
+            with Path(source).open("rb") as file:
+                # Most files are JPEGs, and this is far quicker than parsing their headers.
+                if file.read(2) == b"\xff\xd8":
+                    return False
+        with open_picture(source) as picture:
+            return len(picture) > 1
+    return False
 
 
 def _tiff_pages(picture: ImageFile.ImageFile) -> Iterator[int]:

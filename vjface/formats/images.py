@@ -80,16 +80,16 @@ def load_page(file: PictureFile, page: int, mode: str) -> Image.Image:
     with file.page(page) as picture:
         if picture.format in ("JPEG", "MPO"):
             return _upright(_decoded_jpeg(picture, file.file, mode), mode)
-        if page > 1 or not _needs_low_bytes(picture):
+        if (page > 1 and picture.format != "TIFF") or not _needs_low_bytes(picture):
             return _upright(picture, mode)
         values = as_pixels(_upright(picture, "RGB")).astype(np.uint16)
     # Decode the file again for its low bytes, and join them.
     values <<= 8
-    file.reopen()
+    file.forget()
     with file.page(page) as picture:
         picture.tile = _low_byte_tiles(picture)
         values |= as_pixels(_upright(picture, "RGB"))
-    file.reopen()
+    file.forget()
     return _flatten(_from_array(values), mode)
 
 

@@ -1,35 +1,79 @@
 """Boxes drawn on a picture, and cut out of it."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from vjface.boxes import Detections
+from vjface.boxes import Detections, to_pixels
+from vjface.formats.image_files import check_size
+from vjface.terminal import printable
 
-_BOX_COLOUR = (0, 255, 90)
+_COLOURS = ((0, 255, 90), (255, 210, 0), (0, 220, 255), (255, 130, 220))
 
 
-def draw_detections(picture: Image.Image, found: Detections) -> None:
+class CropShape(NamedTuple):
+    """A border on every side, as a fraction of the box; and a crop's width and height, if fixed."""
+
+    margin: float = 0
+    size: tuple[int, int] | None = None
+
+
+_BARE = CropShape()
+
+
+def draw_detections(
+    picture: Image.Image, found: Detections, name: str = "", colour_number: int = 0
+) -> None:
     """Outline each box on an RGB picture, in place, under its score. The best ends up on top."""
+    colour = _COLOURS[colour_number % len(_COLOURS)]
     canvas = ImageDraw.Draw(picture)
     for (x, y, width, height), score in zip(found.boxes[::-1], found.scores[::-1], strict=True):
         # Thick enough to see when a large picture is shrunk to a screen, but not over a small face.
         line = max(1, round(min(max(picture.size) / 250, width / 16)))
-        canvas.rectangle((x, y, x + width - 1, y + height - 1), outline=_BOX_COLOUR, width=line)
+        canvas.rectangle((x, y, x + width - 1, y + height - 1), outline=colour, width=line)
 
-        label, font = f"{score:.2f}", ImageFont.load_default(max(10, 7 * line))
+        label = f"{printable(name)} {score:.2f}".lstrip()
+        font = ImageFont.load_default(max(10, 7 * line))
         label_width, label_height = font.getbbox(label)[2:]
         left = max(min(x, picture.width - label_width - 2 * line), 0)
         top = max(y - label_height - line, 0)
         backing = (left, top, left + label_width + 2 * line, top + label_height + line)
-        canvas.rectangle(backing, fill=_BOX_COLOUR)
+        canvas.rectangle(backing, fill=colour)
         canvas.text((left + line, top), label, fill="black", font=font)
 
 
-def crop_box(picture: Image.Image, box: np.ndarray) -> Image.Image:
-    """The part of an x, y, width, height box that lies in the picture; at least one pixel."""
-    x, y, width, height = (math.floor(number + 0.5) for number in box)
-    left, top = min(max(x, 0), picture.width - 1), min(max(y, 0), picture.height - 1)
-    right, bottom = min(x + width, picture.width), min(y + height, picture.height)
-    return picture.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
+def crop_box(picture: Image.Image, box: np.ndarray, shape: CropShape = _BARE) -> Image.Image:
+    """Cut out an x, y, width, height box. A bare one stops at the picture's edge.
+
+    With a margin or a size the box stays in the middle, and the picture's edge is repeated as
+    needed. A size of other proportions than the box's takes in more of the picture.
+    """
+    if shape == _BARE:
+        x, y, width, height = to_pixels(box, picture.size).tolist()
+        return picture.crop((x, y, x + width, y + height))
+    corner, sides = np.split(box, 2)
+    wanted = sides * (1 + 2 * shape.margin)
+    size = np.array(shape.size or np.rint(wanted).clip(1), int)
+    check_size(*size.tolist())
+    step = (wanted / size).max() if shape.size else 1
+    origin = corner + (sides - size * step) / 2
+    # On whole pixels, a crop that is not resized is not blurred either.
+    return _resampled(picture, origin if shape.size else np.rint(origin), step, size)
+
+
+def _resampled(
+    picture: Image.Image, origin: np.ndarray, step: float, size: np.ndarray
+) -> Image.Image:
+    """`size` pixels, `step` apart in the picture from `origin`. Both are (2,): across and down."""
+    limit = np.array(picture.size)
+    # Only the part inside the picture is resized, so a wide border costs no memory.
+    first = np.rint(-origin / step).clip(0, size - 1).astype(int)
+    last = np.rint((limit - origin) / step).clip(first + 1, size).astype(int)
+    left, top = (origin + first * step).clip(0, limit - 1)
+    right, bottom = (origin + last * step).clip((left, top), limit).clip(1)
+    width, height = (last - first).tolist()
+    inside = picture.resize((width, height), Image.Resampling.LANCZOS, (left, top, right, bottom))
+    across, down = zip(first, size - last, strict=True)
+    pixels = np.asarray(inside)
+    return Image.fromarray(np.pad(pixels, [down, across, (0, 0)][: pixels.ndim], "edge"))

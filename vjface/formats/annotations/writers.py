@@ -7,19 +7,35 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
 from vjface.boxes import Detections
 from vjface.errors import OptionError, VjfaceError
-
-# An image's name as given, its width and height, and what was found in it.
-Result = tuple[str, tuple[int, int], Detections]
+from vjface.terminal import printable
 
 
-def write_detections(results: Iterable[Result], stream: TextIO, format: str) -> None:
-    """Write each image's boxes before asking for the next image's."""
+class Result(NamedTuple):
+    """An image's name as given, its width and height, and what was found in it.
+
+    `page` and `model` are each given in all of a file's results, or in none.
+    """
+
+    image: str
+    size: tuple[int, int]
+    found: Detections
+    page: int | None = None
+    model: str | None = None
+
+    def extras(self) -> dict[str, int | str]:
+        """The columns that follow the standard ones."""
+        given = {"page": self.page, "model": self.model}
+        return {name: value for name, value in given.items() if value is not None}
+
+
+def write_detections(results: Iterable[tuple], stream: TextIO, format: str) -> None:
+    """Write each Result, or tuple of its fields, before asking for the next."""
     if format not in _WRITERS:
         raise OptionError(f"--format {format}: choose from {', '.join(FORMATS)}")
     _WRITERS[format](_flushing(results, stream), stream)
@@ -37,9 +53,12 @@ def csv_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
 
 
-def _flushing(results: Iterable[Result], stream: TextIO) -> Iterator[Result]:
-    for name, size, found in results:
-        yield os.fspath(name), size, found
+def _flushing(results: Iterable[tuple], stream: TextIO) -> Iterator[Result]:
+    shown = printable if stream.isatty() else str
+    for fields in results:
+        result = Result(*fields)
+        model = result.model and shown(result.model)
+        yield result._replace(image=shown(os.fspath(result.image)), model=model)
         stream.flush()
 
 
@@ -49,27 +68,41 @@ def _rows(found: Detections) -> list[list[float]]:
 
 def _write_table(results: Iterable[Result], stream: TextIO) -> None:
     column = 0
-    for given, _, found in results:
-        name = given if given.isprintable() else repr(given)
-        if not column:
-            sides = "".join(f"{word:>9}" for word in ("x", "y", "width", "height"))
-            stream.write(f"{'image':<{len(name)}}{sides}  score\n")
-        column = max(column, len(name), len("image"))
-        scores = set(found.scores.tolist())
+
+    def write_line(name: str, box: Iterable[str], score: str, extras: Iterable[int | str]) -> None:
+        sides = "".join(f"{value:>9}" for value in box)
+        rest = "".join(f"  {printable(str(value)):<4}" for value in extras)
+        stream.write(f"{name:<{column}}{sides}  {score:<6}{rest}".rstrip() + "\n")
+
+    for result in results:
+        name = result.image if result.image.isprintable() else repr(result.image)
+        is_first, column = not column, max(column, len(name), len("image"))
+        extras = result.extras()
+        if is_first:
+            write_line("image", ("x", "y", "width", "height"), "score", extras)
+        scores = set(result.found.scores.tolist())
         digits = next(n for n in count(4) if len({round(s, n) for s in scores}) == len(scores))
-        for *box, score in _rows(found):
-            sides = "".join(f"{value:9.1f}" for value in box)
-            stream.write(f"{name:<{column}}{sides}  {score:.{digits}f}\n")
-        if not len(found):
-            stream.write(f"{name:<{column}}{'-':>9}{'-':>9}{'-':>9}{'-':>9}  -\n")
+        for *box, score in _rows(result.found):
+            write_line(
+                name, (f"{side:.1f}" for side in box), f"{score:.{digits}f}", extras.values()
+            )
+        if not len(result.found):
+            write_line(name, "----", "-", extras.values())
 
 
 def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
-    stream.write("image,x,y,width,height,score\n")
-    for name, _, found in results:
-        cell = csv_cell(name)
-        rows = [",".join(map(str, row)) for row in _rows(found)] or [",,,,"]
-        stream.writelines(f"{cell},{row}\n" for row in rows)
+    header = "image,x,y,width,height,score"
+    for result in results:
+        extras = result.extras()
+        if header:
+            stream.write(",".join([header, *extras]) + "\n")
+            header = ""
+        cell = csv_cell(result.image)
+        rest = "".join(f",{csv_cell(str(value))}" for value in extras.values())
+        rows = [",".join(map(str, row)) for row in _rows(result.found)] or [",,,,"]
+        stream.writelines(f"{cell},{row}{rest}\n" for row in rows)
+    if header:
+        stream.write(f"{header}\n")
 
 
 def _write_list(entries: Iterable[Any], stream: TextIO) -> None:
@@ -83,43 +116,60 @@ def _write_json(results: Iterable[Result], stream: TextIO) -> None:
     keys = ("x", "y", "width", "height", "score")
     entries = (
         {
-            "image": name,
-            "width": int(width),
-            "height": int(height),
-            "detections": [dict(zip(keys, row, strict=True)) for row in _rows(found)],
+            "image": result.image,
+            **_sides(result),
+            "detections": [dict(zip(keys, row, strict=True)) for row in _rows(result.found)],
+            **result.extras(),
         }
-        for name, (width, height), found in results
+        for result in results
     )
     _write_list(entries, stream)
     stream.write("\n")
 
 
+def _sides(result: Result) -> dict[str, int]:
+    return dict(zip(("width", "height"), map(int, result.size), strict=True))
+
+
 def _write_coco(results: Iterable[Result], stream: TextIO) -> None:
+    categories: dict[str, int] = {}
     # The image list waits on disk, so that memory stays flat.
     with tempfile.TemporaryFile("w+", encoding="ascii") as images:
-        stream.write('{"info": {}, "categories": [{"id": 1, "name": "object"}],\n"annotations": ')
-        _write_list(_coco_annotations(results, images), stream)
+        stream.write('{"info": {},\n"annotations": ')
+        _write_list(_coco_annotations(results, images, categories), stream)
         stream.write(',\n"images": [')
         images.seek(0)
         shutil.copyfileobj(images, stream)
-        stream.write("\n]}\n")
+    stream.write('\n],\n"categories": ')
+    _write_list(({"id": number, "name": name} for name, number in categories.items()), stream)
+    stream.write("}\n")
 
 
-def _coco_annotations(results: Iterable[Result], images: TextIO) -> Iterator[dict[str, Any]]:
-    ids = count(1)
-    for image_id, (name, (width, height), found) in enumerate(results, 1):
-        image = {"id": image_id, "file_name": name, "width": int(width), "height": int(height)}
-        images.write((",\n" if image_id > 1 else "\n") + json.dumps(image))
-        for *box, score in _rows(found):
-            where = {"id": next(ids), "image_id": image_id, "category_id": 1, "bbox": box}
-            yield where | {"area": round(box[2] * box[3], 4), "iscrowd": 0, "score": score}
+def _coco_annotations(
+    results: Iterable[Result], images: TextIO, categories: dict[str, int]
+) -> Iterator[dict[str, Any]]:
+    """Fills in `images` and `categories` on the way. Each model is a category."""
+    ids, image_id = count(1), 0
+    for result in results:
+        category = categories.setdefault(result.model or "object", len(categories) + 1)
+        if category == 1:
+            image_id += 1
+            image = {"id": image_id, "file_name": result.image, **_sides(result)}
+            page = {"page": result.page} if result.page else {}
+            images.write((",\n" if image_id > 1 else "\n") + json.dumps(image | page))
+        for *box, score in _rows(result.found):
+            where = {"id": next(ids), "image_id": image_id, "category_id": category, "bbox": box}
+            area = round(box[2] * box[3], 4)
+            yield where | {"area": area, "iscrowd": 0, "score": score, **result.extras()}
 
 
 def _write_fddb(results: Iterable[Result], stream: TextIO) -> None:
-    for name, _, found in results:
+    for name, _, found, page, _ in results:
         if len(name.splitlines()) > 1:
             raise VjfaceError(f"{name!r}: the FDDB format cannot hold a line break in a name")
         stem = os.path.splitext(name)[0]  # noqa: PTH122
+        if page and page > 1:
+            stem += f".page{page}"
         # Readers strip each line, which would lose a leading space.
         stream.write(f"{'./' if stem[:1].isspace() else ''}{stem}\n{len(found)}\n")
         stream.writelines(" ".join(map(str, row)) + "\n" for row in _rows(found))
