@@ -1,5 +1,6 @@
 """Imported and exported cascades against OpenCV itself."""
 
+import re
 from dataclasses import replace
 
 import cv2
@@ -102,6 +103,18 @@ def test_children_are_ignored_in_a_file_of_stumps_as_in_opencv(rng, tmp_path):
     file = cut_to_stages(CASCADES["eye"], 1, tmp_path / "cut.xml")
     file.write_text(file.read_text().replace(" 0 -1 ", " -1 0 "))
     assert_same_verdicts(load_model(file), file, photo_windows((20, 20), 400, rng))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("number", ["2e6", "-2e6", "1e31", "-3.40282347e+38"])
+@pytest.mark.parametrize("before", [r"<leafValues>\s*", r"<internalNodes>\s*0 -1 0 "])
+def test_huge_numbers_decide_as_in_opencv(before, number, rng, tmp_path):
+    file = cut_to_stages(CASCADES["frontalface_default"], 2, tmp_path / "cut.xml")
+    file.write_text(re.sub(rf"({before})[^\s<]+", rf"\g<1>{number}", file.read_text(), count=1))
+    cascade = load_model(file)
+    assert_same_verdicts(cascade, file, photo_windows((24, 24), 400, rng))
+    assert load_model(exported(cascade, tmp_path)) == cascade
+    assert np.isfinite(Detector(cascade, min_score=0)(photographs()[0][:80, :80]).scores).all()
 
 
 @pytest.mark.parametrize("name", ["frontalface_default", "frontalface_alt2"])

@@ -10,6 +10,7 @@ from tests.formats.model_samples import EDGE, OLD_XML, SAMPLE, refusal
 from tests.formats.opencv_oracle import CASCADES, cut_to_stages, photographs
 from tests.reference import random_cascade
 from vjface.cascade import Node, ScanSettings, Stage, Tree
+from vjface.classify import classify
 from vjface.detector import Detector
 from vjface.errors import VjfaceError
 from vjface.features.rectangles import Feature
@@ -87,7 +88,28 @@ def test_edits_to_an_export_win_over_its_saved_settings():
     assert [len(stage.trees) for stage in changed.stages] == [3, 7, 13, 19, 25]
 
 
-@given(st.floats(-1e6, 1e6, width=32) | st.floats(-1e-4, 1e-4))
+@pytest.mark.parametrize(
+    ("pattern", "new"),
+    [
+        (r"(?<=<leafValues>)\S+", "0.5"),
+        (r"(?<=<weakClassifiers>\n).*\n", ""),
+        (r"(?s)(?<=<stages>\n).*?</weakClassifiers></_>", ""),
+        (r"(?<=<width>)\d+", "70"),
+        (r"(?<=<height>)\d+", "25"),
+    ],
+)
+def test_an_edited_export_decides_as_its_xml_says(pattern, new):
+    scan = replace(CARRIED.scan, refine_after=2, size_bonus=0.5, slack=1.0)
+    model = replace(CARRIED, scan=scan, mean_object=((0,) * 20,) * 16)
+    text, count = re.subn(pattern, new, to_xml(model, "m"), count=1)
+    edited, bare = from_xml(text, "m"), from_xml(text.replace("vjfaceSettings", "other"), "m")
+    windows = np.random.default_rng(0).integers(256, size=(200, *bare.window[::-1]), dtype=np.uint8)
+    assert (count, edited.window) == (1, bare.window)
+    assert np.array_equal(*(classify(each, windows).stages_passed for each in (edited, bare)))
+    assert Detector(edited, min_score=0)(photographs()[0][:60, :90]).boxes.shape[1] == 4
+
+
+@given(st.floats(width=32, allow_nan=False, allow_infinity=False) | st.floats(-1e-4, 1e-4))
 def test_opencv_compares_with_our_threshold_or_a_hair_below(threshold):
     ours = float(np.float32(threshold))
     assert 0 <= ours - effective_threshold(stored_threshold(threshold)) <= 3e-7 * (abs(ours) + 1e-5)

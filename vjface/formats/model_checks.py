@@ -25,8 +25,8 @@ MAX_NODES = 200_000
 MAX_RECTANGLES = 8
 # Normalisation leaves out a border of one pixel.
 MIN_WINDOW_SIDE = 3
-MAX_VOTE = 1e6
-MAX_THRESHOLD = 1e30
+# Votes and thresholds are used as float32. This is its largest, as OpenCV prints it.
+MAX_REAL = 3.40282347e38
 # A feature of 8-bit pixels is summed in int32.
 MAX_WEIGHTED_AREA = (2**31 - 1) // 255
 
@@ -38,8 +38,8 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
     "fine_stride_from": (1, 1e6),
     "padding": (0, MAX_WINDOW_SIDE),
     "refine_after": (1, MAX_STAGES),
-    "size_bonus": (0, MAX_VOTE),
-    "slack": (0, MAX_VOTE),
+    "size_bonus": (0, 1e6),
+    "slack": (0, 1e6),
     "min_size": (1, 1e6),
     "max_size": (1, 1e6),
     "picture_side": (1, 1e6),
@@ -149,7 +149,7 @@ def _check_family(cascade: Cascade) -> None:
         if not (is_table and all(isinstance(row, tuple) and len(row) == length for row in rows)):
             raise ModelError(f"correction must be 4 rows of {length} weights")
         for weight in chain(*rows):
-            check_number("each weight of the correction", weight, -MAX_VOTE, MAX_VOTE)
+            check_number("each weight of the correction", weight, -1e6, 1e6)
 
 
 def _check_mean_object(cascade: Cascade) -> None:
@@ -174,7 +174,7 @@ def _check_nesting(value: Any, depth: int = 2) -> None:
 
 
 def _check_stage(stage: Stage, window: tuple[int, int], family: Family) -> None:
-    check_number("the threshold", stage.threshold, -MAX_THRESHOLD, MAX_THRESHOLD)
+    check_number("the threshold", stage.threshold, -MAX_REAL, MAX_REAL)
     for name in ("detection_rate", "false_positive_rate"):
         if getattr(stage, name) is not None:
             check_number(name, getattr(stage, name), 0, 1)
@@ -194,11 +194,11 @@ def _check_tree(tree: Tree, window: tuple[int, int], family: Family) -> None:
     if len(tree.leaves) != count + 1:
         raise ModelError(f"must have {count + 1} leaves, not {len(tree.leaves)}")
     for vote in tree.leaves:
-        check_number("each leaf", vote, -MAX_VOTE, MAX_VOTE)
+        check_number("each leaf", vote, -MAX_REAL, MAX_REAL)
 
     children = set()
     for index, (feature, threshold, left, right) in enumerate(tree.nodes):
-        check_number("the threshold", threshold, -MAX_THRESHOLD, MAX_THRESHOLD)
+        check_number("the threshold", threshold, -MAX_REAL, MAX_REAL)
         if not index or feature is not tree.nodes[index - 1].feature:
             check_feature(feature, window)
             check_number("the plane", feature.plane, 0, len(family.plane_names) - 1, whole=True)

@@ -22,6 +22,8 @@ def stored_threshold(threshold: float) -> float:
     Where no stored value gives exactly that, it rounds down, so that a tie still passes.
     """
     threshold = float(np.float32(threshold))
+    if abs(threshold) > 512:  # The slack is lost in rounding.
+        return threshold
     guess = np.float32(threshold) + _THRESHOLD_SLACK
     step = np.spacing(max(abs(guess), np.float32(abs(threshold))))
     candidates = (float(guess + np.float32(steps) * step) for steps in range(-3, 4))

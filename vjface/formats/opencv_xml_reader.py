@@ -13,7 +13,7 @@ from vjface.features.rectangles import Feature, Rectangle
 from vjface.formats import model_json, opencv_xml
 from vjface.formats.model_checks import (
     MAX_NESTING,
-    MAX_THRESHOLD,
+    MAX_REAL,
     ModelError,
     brief,
     check_cascade,
@@ -163,7 +163,7 @@ def _read_stages(
 ) -> tuple[Stage, ...]:
     def read_stage(element: Element) -> Stage:
         stored = _number(element, threshold_tag)
-        check_number("the threshold", stored, -2 * MAX_THRESHOLD, 2 * MAX_THRESHOLD)
+        check_number("the threshold", stored, -MAX_REAL, MAX_REAL)
         trees = _each(element, trees_tag, "tree", read_tree)
         return Stage(trees, opencv_xml.effective_threshold(stored))
 
@@ -191,22 +191,29 @@ def _with_settings(imported: Cascade, encoded: str) -> Cascade:
     stages = list(imported.stages)
     for index, entry in enumerate(model_json.stage_entries(document)[: len(stages)]):
         saved = model_json.build(Stage, {**entry, "trees": stages[index].trees})
-        check_number("a threshold", saved.threshold, -MAX_THRESHOLD, MAX_THRESHOLD)
+        check_number("a threshold", saved.threshold, -MAX_REAL, MAX_REAL)
         exported = opencv_xml.effective_threshold(opencv_xml.stored_threshold(saved.threshold))
         if exported == stages[index].threshold:
             stages[index] = saved
 
-    cascade = replace(model_json.cascade_from(document, tuple(stages)), window=imported.window)
+    cascade = model_json.cascade_from(document, tuple(stages))
+    if cascade.window != imported.window:
+        # The box, the mean object and the scan were those of another window.
+        return replace(imported, provenance=cascade.provenance)
     return _without_repeats(cascade) if cascade.carry else cascade
 
 
 def _without_repeats(cascade: Cascade) -> Cascade:
-    """Turn stages that each repeat the one before back into a carried score."""
+    """Turn stages that each repeat the one before back into a carried score.
+
+    If they no longer do, they stay independent, without the settings that rest on that score.
+    """
     stages = list(cascade.stages[:1])
     for earlier, stage in pairwise(cascade.stages):
         repeated, own = stage.trees[: len(earlier.trees)], stage.trees[len(earlier.trees) :]
         if repeated != earlier.trees or not own:
-            return replace(cascade, carry=False, score_map=IMPORTED_SCORE_MAP)
+            scan = replace(cascade.scan, slack=0.0, refine_after=None, size_bonus=0.0)
+            return replace(cascade, carry=False, scan=scan, score_map=IMPORTED_SCORE_MAP)
         stages.append(stage._replace(trees=own))
     return replace(cascade, stages=tuple(stages))
 
