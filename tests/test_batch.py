@@ -1,7 +1,7 @@
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from itertools import islice, repeat
+from itertools import count, islice, repeat
 
 import pytest
 
@@ -51,6 +51,20 @@ def test_dask_neither_hashes_the_model_nor_takes_two_calls_for_one(monkeypatch):
     with Tokenizing() as executor:
         list(detect_files(["missing.jpg"] * 2, None, executor))
     assert len(tokens) == 2
+
+
+def test_small_files_share_a_clusters_calls_within_the_limit():
+    class Cluster(Executor):
+        def submit(self, function):
+            calls.append(future := Future())
+            future.set_result(function())
+            future.done = lambda: False
+            return future
+
+    calls, numbers = [], count()
+    results = detect_files((f"{n}.jpg" for n in numbers), None, Cluster(), ahead=100)
+    assert next(results).path == "0.jpg"
+    assert (len(calls), next(numbers)) == (8, 96)
 
 
 def test_an_endless_batch_streams():

@@ -1,10 +1,11 @@
 """Detect in many files, in order, on any Executor."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -15,9 +16,12 @@ from vjface.formats.folders import AnyPath
 from vjface.formats.image_files import BatchFile, PictureFile, name_of, open_picture, read_if_piped
 from vjface.formats.images import as_pixels, load_page
 from vjface.formats.stamps import find_originals
-from vjface.parallel import ordered_map
+from vjface.parallel import calls_are_cheap, ordered_map
 
 FILES_AHEAD = 256
+# Enough work for a call on a cluster to be worth its cost: a few tenths of a second.
+_GROUP_FILES = 32
+_GROUP_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -54,10 +58,12 @@ def detect_files(
     does not grow with the batch; set it above the count of workers.
     """
     check_region(region)
-    detectors = [detector or Detector()]
-    search = partial(search_file, detectors=detectors, region=region, only_first=first_page_only)
-    sources = map(read_if_piped, find_originals(paths))
-    return _flattened(ordered_map(executor, search, sources, ahead))
+    search = partial(
+        _search_group, detector=detector or Detector(), region=region, only_first=first_page_only
+    )
+    most = 1 if calls_are_cheap(executor) else max(1, min(ahead // 8, _GROUP_FILES))
+    groups = _grouped(map(read_if_piped, find_originals(paths)), most)
+    return _flattened(ordered_map(executor, search, groups, ahead - most + 1, weight=len))
 
 
 def search_file(
@@ -89,7 +95,7 @@ def search_file(
 def _search_page(
     file: PictureFile, page: int, detectors: Sequence[Detector], region: Region | None
 ) -> PageResults:
-    modes = ["L" for detector in detectors]
+    modes = ["RGB" if detector.needs_colour else "L" for detector in detectors]
     pixels: dict[str, np.ndarray] = {}
     results = []
     try:
@@ -106,10 +112,32 @@ def _search_page(
     return results
 
 
-def _flattened(files: Generator[list[PageResults]]) -> Generator[FileResult]:
-    with closing(files):
-        for pages in files:
-            yield from (result for (result,) in pages)
+def _grouped(sources: Iterable[BatchFile], most: int) -> Iterator[list[BatchFile]]:
+    """Small files share a call. A large one fills its own, so that the workers stay level."""
+    group: list[BatchFile] = []
+    size = 0
+    for source in sources:
+        group.append(source)
+        with suppress(OSError):
+            size += Path(name_of(source)).stat().st_size
+        if len(group) >= most or size >= _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _search_group(
+    group: list[BatchFile], detector: Detector, region: Region | None, only_first: bool
+) -> list[FileResult]:
+    files = (search_file(source, [detector], region, only_first) for source in group)
+    return [result for pages in files for (result,) in pages]
+
+
+def _flattened(groups: Generator[list[FileResult]]) -> Generator[FileResult]:
+    with closing(groups):
+        for results in groups:
+            yield from results
 
 
 def _failure(path: str, error: str) -> FileResult:

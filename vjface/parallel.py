@@ -46,25 +46,35 @@ def ordered_map[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     ahead: int = 16,
+    weight: Callable[[Item], int] = lambda _: 1,
 ) -> Generator[Result]:
-    """Yield `function(item)` in order, with at most `ahead` calls in flight.
+    """Yield `function(item)` in order, waiting while `ahead` calls, by `weight`, are in flight.
 
     Unlike `Executor.map` it reads `items` only as needed. Closing it cancels the waiting calls.
     """
     if executor is None or isinstance(executor, _InlineExecutor):
         yield from map(function, items)
         return
-    in_flight: deque[Future[Result]] = deque()
+    in_flight: deque[tuple[Future[Result], int]] = deque()
+    load = 0
     try:
         for item in items:
-            in_flight.append(executor.submit(_Call(function, item)))
-            while in_flight and (len(in_flight) >= ahead or in_flight[0].done()):
-                yield in_flight.popleft().result()
+            in_flight.append((executor.submit(_Call(function, item)), weight(item)))
+            load += weight(item)
+            while in_flight and (load >= ahead or in_flight[0][0].done()):
+                future, done = in_flight.popleft()
+                load -= done
+                yield future.result()
         while in_flight:
-            yield in_flight.popleft().result()
+            yield in_flight.popleft()[0].result()
     finally:
-        for future in in_flight:
+        for future, _ in in_flight:
             future.cancel()
+
+
+def calls_are_cheap(executor: Executor | None) -> bool:
+    """True of threads and of `worker_pool`. A cluster spends milliseconds on each call."""
+    return executor is None or isinstance(executor, _InlineExecutor | ThreadPoolExecutor)
 
 
 @contextmanager

@@ -48,7 +48,9 @@ def test_the_suffix_chooses_the_format_unless_told():
 def test_options_reach_the_detector():
     options = ["--min-score", 0, "--max-size", 120, "--scale-factor", 1.1, "--min-neighbors", 1]
     written = rows(detect("in", *options, "--region", "9,9,400,300", "--format", "csv").stdout)
-    detector = vjface.Detector(min_size=60, max_size=120, scale_factor=1.1, min_neighbors=1)
+    detector = vjface.Detector(
+        min_size=60, max_size=120, scale_factor=1.1, min_neighbors=1, min_score=0
+    )
     found = detector(ASTRONAUT, (9, 9, 400, 300))
     expected = np.column_stack([found.boxes, found.scores])
     assert np.array([row[1:] for row in written], float) == pytest.approx(expected, abs=0.01)

@@ -94,17 +94,18 @@ def _crop_size(context: click.Context, option: click.Parameter, text: str | None
     type=int,
     metavar="N",
     show_default="off",
-    help="As in OpenCV, keep boxes of more than N windows. Replaces the model's least score.",
+    help="As in OpenCV, keep boxes of more than N windows. "
+    "For OpenCV's cascades it replaces the least score.",
 )
 @click.option(
     "--min-size",
     type=float,
     metavar="PX",
-    show_default="the window's",
+    show_default="the model's",
     help="Least box width. Larger is faster.",
 )
 @click.option(
-    "--max-size", type=float, metavar="PX", show_default="no limit", help="Greatest box width."
+    "--max-size", type=float, metavar="PX", show_default="the model's", help="Greatest box width."
 )
 @click.option(
     "--scale-factor",
