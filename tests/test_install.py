@@ -4,16 +4,18 @@ import os
 import re
 import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 
-from tests.photographs import ROOT, run_process
+from tests.photographs import ASTRONAUT, ROOT, run_process
 
 pytestmark = pytest.mark.slow
 
 # As on Windows and macOS, whatever this system's default is.
 SPAWN = "import multiprocessing; multiprocessing.set_start_method('spawn', force=True)\n"
+HAS_LIBPYTHON = any(Path(sysconfig.get_config_var("LIBDIR")).glob("libpython3.*"))
 
 
 def succeed(*command, **options):
@@ -49,6 +51,19 @@ def install_and_use(folder, requirement):
 
 def test_a_wheel(tmp_path):
     install_and_use(tmp_path, wheel(tmp_path))
+
+
+@pytest.mark.skipif(not HAS_LIBPYTHON, reason="PyInstaller needs Python's shared library")
+def test_a_frozen_program(tmp_path):
+    succeed(sys.executable, "-m", "venv", tmp_path / "venv")
+    python = tmp_path / "venv" / "bin" / "python"
+    alone = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": ""}}
+    succeed(python, "-m", "pip", "install", "pyinstaller", wheel(tmp_path), **alone)
+    (tmp_path / "app.py").write_text(
+        f"import vjface; print(len(vjface.detect({str(ASTRONAUT)!r})))"
+    )
+    succeed(python, "-m", "PyInstaller", "app.py", **alone)
+    assert succeed(tmp_path / "dist" / "app" / "app", **alone) == "1\n"
 
 
 def test_a_git_url(tmp_path):
