@@ -13,6 +13,7 @@ from queue import SimpleQueue
 from typing import Any
 lazy from multiprocessing.connection import Connection
 
+from vjface.allocator import reusing_memory
 from vjface.errors import OptionError, VjfaceError
 
 
@@ -95,7 +96,8 @@ class _Call[Item, Result]:
         self._function, self._item = function, item
 
     def __call__(self) -> Result:
-        return self._function(self._item)
+        with reusing_memory():
+            return self._function(self._item)
 
     def __dask_tokenize__(self) -> str:
         # Or Dask would hash the whole model for each call, and reuse results for a changed file.
