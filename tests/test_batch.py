@@ -3,10 +3,13 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import count, islice, repeat
 
+import numpy as np
 import pytest
 
 from tests.photographs import ASTRONAUT, PHOTOS, is_the_astronaut
+from tests.reference import random_channel_cascade
 from vjface import Detector, detect_files, worker_pool
+from vjface.formats.images import load_grey
 
 
 @contextmanager
@@ -65,6 +68,15 @@ def test_small_files_share_a_clusters_calls_within_the_limit():
     results = detect_files((f"{n}.jpg" for n in numbers), None, Cluster(), ahead=100)
     assert next(results).path == "0.jpg"
     assert (len(calls), next(numbers)) == (8, 96)
+
+
+def test_a_model_that_reads_colour_gets_it():
+    cascade = random_channel_cascade(np.random.default_rng(0), [2, 2])
+    detector = Detector(cascade, min_size=200, min_score=0)
+    (result,) = detect_files(ASTRONAUT, detector)
+    scores = result.detections.scores.tolist()
+    assert scores == detector(ASTRONAUT).scores.tolist()
+    assert scores != detector(load_grey(ASTRONAUT)).scores.tolist()
 
 
 def test_an_endless_batch_streams():

@@ -55,7 +55,7 @@ def test_a_damaged_page_is_an_error_and_earlier_ones_count(tmp_path, suffix, kep
 def test_one_image_is_never_silently_the_first_of_several(tmp_path):
     BLANK.save(path := tmp_path / "m.tif", save_all=True, append_images=[FACE])
     with pytest.raises(VjfaceError, match="has 2 pages"):
-        load_pixels(path, False, page=None)
+        Detector()(path)
     with pytest.raises(OptionError, match="no page 3"):
         load_pixels(path, False, page=3)
     assert not load_grey(path).any()

@@ -6,7 +6,7 @@ from vjface.cli.common import BUNDLED, model_file, progress_bar, refuse_overwrit
 from vjface.detection.cost import windows_reaching
 from vjface.errors import VjfaceError
 from vjface.formats.folders import find_images
-from vjface.formats.images import load_grey
+from vjface.formats.images import load_pixels
 from vjface.formats.models import load_model
 from vjface.report.features import save_features
 from vjface.report.model_summary import summary
@@ -46,7 +46,9 @@ def command(model: str, output: str | None, images: tuple[str, ...]) -> None:
         save_features(cascade, output)
     reaching = None
     if images:
-        reaching = windows_reaching(cascade, map(load_grey, progress_bar(files, unit="image")))
+        colour = cascade.family.needs_colour
+        pixels = (load_pixels(file, colour) for file in progress_bar(files, unit="image"))
+        reaching = windows_reaching(cascade, pixels)
         if not reaching[0]:
             raise VjfaceError(f"--images {', '.join(images)}: no image as large as the window")
     click.echo("\n".join(summary(cascade, reaching)))

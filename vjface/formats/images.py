@@ -104,7 +104,7 @@ def _load(source: ImageSource, mode: str, page: int | None) -> Image.Image:
         if page is None and len(file) > 1:
             raise VjfaceError(
                 f"{file.name}: has {len(file)} pages or frames; "
-                "choose one with page=N, or search them all with detect_files"
+                "search them all with detect_files, or pass a PIL image that is at one of them"
             )
         return load_page(file, 1 if page is None else page, mode)
 
