@@ -52,6 +52,14 @@ def test_a_damaged_page_is_an_error_and_earlier_ones_count(tmp_path, suffix, kep
     assert second.error.startswith(f"{path}, page 2: damaged")
 
 
+def test_a_gif_cut_within_a_frames_header_keeps_its_earlier_frames(tmp_path):
+    FACE.save(path := tmp_path / "m.gif")
+    path.write_bytes(path.read_bytes().removesuffix(b";") + b",\0\0")
+    first, second = search(path)
+    assert is_the_astronaut(first.detections.boxes)
+    assert second.error.startswith(f"{path}, page 2: damaged")
+
+
 def test_one_image_is_never_silently_the_first_of_several(tmp_path):
     BLANK.save(path := tmp_path / "m.tif", save_all=True, append_images=[FACE])
     with pytest.raises(VjfaceError, match="has 2 pages"):

@@ -83,10 +83,14 @@ class PictureFile:
         """Pillow's number for each page."""
         picture = self._picture or self._open()
         with named_errors(self.name), _raised_limit:
-            if picture.format == "TIFF":
-                return list(_tiff_pages(self._open()))
-            has_frames = picture.format in _FORMATS_WITH_FRAMES
-            return list(range(getattr(picture, "n_frames", 1) if has_frames else 1))
+            if picture.format in _FORMATS_WITH_FRAMES:
+                try:
+                    return list(range(getattr(picture, "n_frames", 1)))
+                except Exception:  # Cut short. The frames before the damage still count.
+                    self.forget()
+            elif picture.format != "TIFF":
+                return [0]
+            return list(_visit_pages(self._open()))
 
     def _open(self) -> ImageFile.ImageFile:
         with named_errors(self.name), _raised_limit:
@@ -153,7 +157,7 @@ def has_pages(source: BatchFile) -> bool:
     return False
 
 
-def _tiff_pages(picture: ImageFile.ImageFile) -> Iterator[int]:
+def _visit_pages(picture: ImageFile.ImageFile) -> Iterator[int]:
     yield 0
     for frame in count(1):
         try:
