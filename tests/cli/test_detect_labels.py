@@ -78,6 +78,13 @@ def test_classes_keep_their_numbers_and_each_model_names_its_own():
         assert [line[0] for line in (folder / "a.txt").read_text().splitlines()] == list("123")
 
 
+def test_a_data_sets_own_class_numbers_are_used():
+    Path("data.yaml").write_text("names: {1: face, 0: dog}")
+    detect("in", "--format", "yolo", "-o", "labels/train")
+    assert Path("labels/train/a.txt").read_text().startswith("1 ")
+    assert Path("labels/train/classes.txt").read_text() == "dog\nface\n"
+
+
 def written(format_name):
     labels = LabelFolder(Path("labels"), format_name, ["in"], {"m": "<cat>"})
     found = vjface.Detections(np.array([[20.0, 30, 40, 40], [180, -10, 40, 40]]), np.ones(2))

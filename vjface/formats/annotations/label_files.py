@@ -9,6 +9,8 @@ import numpy as np
 
 from vjface.boxes import Detection, Detections
 from vjface.errors import OptionError
+from vjface.formats.annotations import yolo
+from vjface.formats.annotations.table import reading
 from vjface.formats.atomic import replacing
 from vjface.terminal import printable
 
@@ -73,14 +75,11 @@ class LabelFolder:
         Every folder of labels gets the list, as LabelImg looks only beside the label file.
         """
         if folder not in self._class_lists:
-            own = _read_names(folder)
-            if folder == self.folder:
-                inherited = _read_names(_absolute(folder).parent)
-            else:
-                inherited = self._class_list(self.folder)
-            names = [*(own or inherited)]
+            above = [] if folder == self.folder else self._class_list(self.folder)
+            known = _class_names(folder)
+            names = [*(known or above)]
             names += [name for name in dict.fromkeys(self.classes.values()) if name not in names]
-            if names != own:
+            if names != known or not (folder / _CLASS_LIST).exists():
                 _write_text(folder / _CLASS_LIST, "".join(f"{name}\n" for name in names))
             self._class_lists[folder] = names
         return self._class_lists[folder]
@@ -102,11 +101,13 @@ def _pictures_root(inputs: Sequence[str], labels: Path) -> Path:
     return next((each for each in above if each.resolve() == labels.resolve()), shared)
 
 
-def _read_names(folder: Path) -> list[str]:
-    if not (file := folder / _CLASS_LIST).is_file():
-        return []
-    lines = file.read_text("utf-8-sig", "surrogateescape").splitlines()
-    return [line.strip() for line in lines if line.strip()]
+def _class_names(folder: Path) -> list[str]:
+    """As training will read them, from classes.txt, data.yaml or the like, here or above."""
+    with reading(folder) as table:
+        yolo._read_classes(table, folder)
+    names = table.label_of_id
+    last = max(map(int, filter(str.isdecimal, names)), default=-1)
+    return [names.get(str(number), str(number)) for number in range(last + 1)]
 
 
 def _write_text(file: Path, text: str) -> None:
