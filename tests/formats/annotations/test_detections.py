@@ -145,3 +145,31 @@ def test_coco_results_use_the_truths_ids_and_keep_its_class():
 def test_unusable_detections_say_why(text, cause):
     with pytest.raises(VjfaceError, match=cause):
         read_detections(write(Path("found.txt"), text), truth_of("a.jpg"))
+
+
+@pytest.mark.parametrize("format_name", ["csv", "json", "coco", "fddb"])
+def test_only_a_files_first_page_is_scored(format_name):
+    pages = [
+        ("a.tif", (9, 9), FOUND[:1], 1),
+        ("a.tif", (5, 7), FOUND, 2),
+        ("b.jpg", (9, 9), FOUND, 1),
+    ]
+    with Path("found").open("w") as stream:
+        write_detections(pages, stream, format_name)
+    found = read_detections("found", truth_of("a.tif", "b.jpg"))
+    assert found.images.tolist() == [0, 1, 1]
+    assert found.notes[0].startswith("left out 2 detections on later pages")
+
+
+@pytest.mark.parametrize("format_name", ["csv", "json", "coco"])
+def test_several_models_are_not_scored_as_one(format_name):
+    models = [
+        ("a.jpg", samples.SIZE, FOUND[:1], None, "face"),
+        ("a.jpg", samples.SIZE, FOUND, None, "eye"),
+    ]
+    with Path("found").open("w") as stream:
+        write_detections(models, stream, format_name)
+    with pytest.raises(VjfaceError, match="models 'eye', 'face'"):
+        read_detections("found", truth_of("a.jpg"))
+    assert len(read_detections("found", load_truth("t.json", class_name="eye")).scores) == 2
+    assert len(read_detections("found", load_truth(write_set(Path(), "coco"))).scores) == 1

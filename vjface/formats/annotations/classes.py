@@ -50,41 +50,42 @@ def _check_class_applies(table: BoxTable, chosen: str) -> None:
         table.notes.append(f"{table.path}: boxes of {listed(alike)} do not count as {chosen!r}")
 
 
-def detected_class(table: BoxTable, classes: Classes) -> str | None:
-    """The detections' label for the truth's class; None if they hold only its other classes."""
-    if table.labels_are_ids and classes.name_of_id:
+def labels_to_score(table: BoxTable, classes: Classes) -> list[str]:
+    """The detections' labels for the truth's class; none if they hold only its other classes."""
+    numbered = all(label.isdecimal() and label not in classes.names for label in table.labels)
+    if (table.labels_are_ids or numbered) and classes.name_of_id:
         meaning = _meaning_of_ids(table, classes)
     else:
         meaning = {label: classes.meaning(label) for label in table.labels}
-    for label, name in meaning.items():
-        if name == classes.chosen:
-            return label
+    if labels := [label for label, name in meaning.items() if name == classes.chosen]:
+        return labels
     if set(meaning.values()) <= classes.names and len(classes.names) > 1:
         if meaning:
             table.notes.append(f"{table.path} has no box of the class {classes.chosen!r}")
-        return None
+        return []
     if len(meaning) > 1:
         raise OptionError(
             f"{table.path} has the classes or models {listed(sorted(meaning))}, and none is the "
             "truth's class: keep one, or if the truth has no classes, choose it with --class"
         )
     # A detector of one class need not call it what the truth does.
-    return next(iter(meaning), None)
+    return list(meaning)
 
 
 def _meaning_of_ids(table: BoxTable, classes: Classes) -> dict[str, str]:
     """Some detectors count the classes from 0 where the truth counts from 1."""
     declared = classes.name_of_id
-    if "0" in declared or "0" not in table.labels:
+    # YOLO's labels, whose reader finds the folder, always do.
+    if "0" in declared or not ("0" in table.labels or table.folder):
         return {id_: declared.get(id_, f"id {id_}") for id_ in table.labels}
     shifted = {str(n): declared.get(str(n + 1), "") for n in range(len(declared))}
-    if len(table.labels) == len(declared) == 1:
+    if list(table.labels) == ["0"] and len(declared) == 1:
         return {"0": next(iter(declared.values()))}
     # Ids that are all 0 may also be those of a detector that knows only the chosen class.
-    in_doubt = len(table.labels) == 1 and shifted["0"] != classes.chosen
+    in_doubt = list(table.labels) == ["0"] and shifted["0"] != classes.chosen
     if in_doubt or not all(shifted.values()) or not table.labels.keys() <= shifted.keys():
         raise VjfaceError(
-            f"{table.path}: has the category 0, which the truth does not declare; "
+            f"{table.path}: counts categories from 0, which the truth does not declare; "
             f"give the detections the truth's ids, {listed(list(declared))}"
         )
     table.notes.append(f"{table.path} counts categories from 0 and the truth from 1: added 1")

@@ -4,70 +4,16 @@ import csv
 import io
 import re
 from itertools import islice
-from typing import NamedTuple
 
-from vjface.formats.annotations.table import BoxTable, number
+from vjface.formats.annotations.csv_header import Header
+from vjface.formats.annotations.shapes import Box, centred, points_bounds
+from vjface.formats.annotations.table import BoxTable, flag, number
 from vjface.formats.folders import IMAGE_SUFFIXES
 
-MAX_TITLE_LINES = 50
-
-# Header words without case, spaces or punctuation. Where a file has two, the earlier one wins.
-_IMAGE = ("image", "imagepath", "filepath", "path", "filename", "imagename", "file", "img")
-_X, _Y = ("x", "left", "xmin", "x1"), ("y", "top", "ymin", "y1")
-_WIDTH, _HEIGHT = ("width", "w"), ("height", "h")
-_RIGHT, _BOTTOM = ("xmax", "x2", "right"), ("ymax", "y2", "bottom")
-_SCORE = ("score", "confidence", "conf", "probability")
-_IGNORE = ("ignore", "ignored", "difficult", "iscrowd")
-_LABEL = ("class", "classname", "label", "category")
-
-_FLAGS = dict.fromkeys(("", "0", "false", "no", "n"), False)
-_FLAGS |= dict.fromkeys(("1", "true", "yes", "y", "x"), True)
 _SUMMARY_ROW = re.compile(r"(grand |sub)?(totals?|sum|average|mean|count):?", re.IGNORECASE)
 _LIKE_THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2}[.,]\d{3}\s*")
-
-
-class Header(NamedTuple):
-    """Which column holds what. With `corners`, the last two of `box` are right and bottom."""
-
-    line: int
-    delimiter: str
-    cells: list[str]
-    image: int
-    box: tuple[int, ...]
-    corners: bool
-    score: int | None
-    ignore: int | None
-    label: int | None
-
-
-def find_header(text: str) -> Header | None:
-    """The first line that names an image column and a box, under any title lines."""
-    for index, line in enumerate(re.split(r"\r\n?|\n", text[:100_000])[:MAX_TITLE_LINES]):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if header := _as_header(index + 1, delimiter, cells):
-                return header
-    return None
-
-
-def _as_header(line: int, delimiter: str, cells: list[str]) -> Header | None:
-    words = [re.sub(r"\(px\)|\[px\]|[\W_]", "", cell.lower()) for cell in cells]
-
-    def column(names: tuple[str, ...]) -> int | None:
-        name = next((name for name in names if name in words), None)
-        if name and words.count(name) > 1:
-            raise ValueError(f"line {line}: two columns are named {name!r}")
-        return words.index(name) if name else None
-
-    # Beside corners, width and height are the image's own, as in TensorFlow's CSV.
-    corners = column(_RIGHT) is not None and column(_BOTTOM) is not None
-    sides = (_RIGHT, _BOTTOM) if corners else (_WIDTH, _HEIGHT)
-    box = tuple(index for names in (_X, _Y, *sides) if (index := column(names)) is not None)
-    image = column(_IMAGE)
-    if image is None or len(box) < 4:
-        return None
-    extras = column(_SCORE), column(_IGNORE), column(_LABEL)
-    return Header(line, delimiter, cells, image, box, corners, *extras)
+# pandas writes whole numbers so in a column that has gaps.
+_WHOLE_DECIMAL = re.compile(r"(\d+)[.,]0+")
 
 
 class _Decimals:
@@ -109,13 +55,6 @@ class _Decimals:
             )
 
 
-def _flag(cell: str) -> bool:
-    flag = _FLAGS.get(re.sub(r"[.,]0+$", "", cell.strip().lower()))
-    if flag is None:
-        raise ValueError(f"ignore is {cell[:40]!r}; write 1 or 0")
-    return flag
-
-
 def read(table: BoxTable, text: str, header: Header) -> None:
     # Through bytes, because StringIO would take four bytes a character.
     lines = io.TextIOWrapper(
@@ -126,15 +65,21 @@ def read(table: BoxTable, text: str, header: Header) -> None:
     rows = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     decimal = _Decimals(table, header.delimiter)
     columns = max(index for index, cell in enumerate(header.cells) if cell.strip()) + 1
+    table.unread_columns = header.unread
     table.place = header.line + 1
     try:
         for row in rows:
-            if row != header.cells and "".join(row).strip():
+            if "".join(row).strip() and not _repeats_header(row, header):
                 _read_row(table, row, columns, header, decimal)
             table.place = header.line + rows.line_num + 1
     except csv.Error as error:
         raise ValueError(f"a quote is unclosed or misplaced ({error})") from error
     decimal.finish()
+
+
+def _repeats_header(row: list[str], header: Header) -> bool:
+    """As in files that were joined, each with its own byte-order mark."""
+    return row[-1] == header.cells[-1] and row[1:] == header.cells[1:]
 
 
 def _read_row(
@@ -153,19 +98,60 @@ def _read_row(
         raise ValueError("the image's name is empty")
     if _SUMMARY_ROW.fullmatch(name):
         raise ValueError(f"{name!r} starts a summary, not an image's row; remove it")
-    image = table.add_image(name)
     cells = [row[index].strip() for index in header.box]
+    if header.page is not None and table.skips_page(row[header.page], any(cells)):
+        return
+    image = table.add_image(name)
+    if header.part is not None:
+        table.state_part(image, row[header.part].strip())
     if not any(cells):
         return
     if not all(cells):
         raise ValueError(f"{header.cells[header.box[cells.index('')]]!r} is empty")
     if header.score is not None and not row[header.score].strip():
         raise ValueError("the score is empty")
-    x, y, width, height = map(decimal, cells)
+    box = _box(list(map(decimal, cells)), header.shape)
+    if header.size and all(sides := [row[index].strip() for index in header.size]):
+        box = _beside_size(table, image, box, list(map(decimal, sides)), header)
+    # In detections, as `vjface detect` writes them, the angle stands beside an upright box.
+    if header.angle is not None and header.score is None and decimal(row[header.angle] or "0"):
+        raise ValueError(
+            "the box is turned, and tools differ on the unit and the pivot; give its four "
+            f"corners as x1,y1 to x4,y4, or rename {header.cells[header.angle]!r} if it is upright"
+        )
     table.add_box(
         image,
-        (x, y, width - x, height - y) if header.corners else (x, y, width, height),
+        box,
         score=None if header.score is None else decimal(row[header.score]),
-        ignore=header.ignore is not None and _flag(row[header.ignore]),
-        label=None if header.label is None else row[header.label].strip(),
+        ignore=header.ignore is not None and flag(row[header.ignore]),
+        label=None if header.label is None else _label(row[header.label].strip()),
+        model=None if header.model is None else row[header.model].strip(),
     )
+
+
+def _label(cell: str) -> str:
+    whole = _WHOLE_DECIMAL.fullmatch(cell)
+    return whole[1] if whole else cell
+
+
+def _box(values: list[float], shape: str) -> Box:
+    if shape == "outline":
+        return points_bounds(values)
+    x, y, width, height = values
+    if shape == "corners":
+        return x, y, width - x, height - y
+    return centred(*values) if shape == "centre" else (x, y, width, height)
+
+
+def _beside_size(table: BoxTable, image: int, box: Box, size: list[float], header: Header) -> Box:
+    """A second width and height are the image's, as in TensorFlow's CSV, or the box's again."""
+    x, y, *sides = box
+    if header.size_in_doubt:
+        if all(abs(a - b) <= 1 for a, b in zip(sides, size, strict=True)):
+            return box
+        if header.shape in ("sides", "centre") and sum(size) < sum(sides):
+            if header.shape == "centre":
+                x, y, _, _ = centred(x + sides[0] / 2, y + sides[1] / 2, *size)
+            size, sides = sides, size
+    table.state_size(image, *size)
+    return x, y, sides[0], sides[1]

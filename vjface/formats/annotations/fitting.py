@@ -19,8 +19,9 @@ _ROUNDING = 1.5
 
 
 def picture_sizes(table: BoxTable, paths: Sequence[Path], wanted: np.ndarray) -> np.ndarray:
-    """(I, 2) widths and heights: of the `wanted` images' files, or else as stated, or NaN."""
-    sizes = table.stated_sizes
+    """(I, 2) widths and heights of the `wanted` images: their files', or else as stated, or NaN."""
+    sizes = np.full((len(paths), 2), np.nan)
+    sizes[wanted] = table.stated_sizes.take(wanted, axis=0)
     # YOLO's reader, which finds the folder, has measured them.
     for image in [] if table.folder else wanted.tolist():
         if is_file(paths[image]):

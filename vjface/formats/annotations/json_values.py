@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from vjface.formats.annotations.table import number
+
 
 def member(entry: Any, key: str, *kinds: type) -> Any:
     if not isinstance(entry, dict) or key not in entry:
@@ -12,5 +14,26 @@ def member(entry: Any, key: str, *kinds: type) -> Any:
     return value
 
 
+def as_real(value: Any) -> float:
+    """Some programs put their numbers in quotes."""
+    return value if type(value) is float else number(str(value))
+
+
 def real(entry: Any, key: str) -> float:
-    return float(member(entry, key, float, int))
+    return as_real(member(entry, key, float, int, str))
+
+
+def word(entry: Any, key: str) -> str:
+    """A name or an id as text, so that 7, 7.0 and "7" are one."""
+    value = member(entry, key, int, str, float)
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def first_word(entry: dict[str, Any], *keys: str) -> str | None:
+    """The `word` under the first of these keys that has one."""
+    return next((word(entry, key) for key in keys if entry.get(key) is not None), None)
+
+
+def score_of(entry: dict[str, Any]) -> float | None:
+    key = "score" if "score" in entry else "confidence"
+    return None if entry.get(key) is None else real(entry, key)

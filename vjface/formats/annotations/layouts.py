@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vjface.errors import VjfaceError
-from vjface.formats.annotations import csv_boxes, yolo
+from vjface.formats.annotations import yolo
+from vjface.formats.annotations.csv_header import find_header
 from vjface.formats.annotations.locate import LABEL_FOLDERS, endings, is_file, twin
 from vjface.formats.annotations.parts import is_held_out, part_named, part_position
 from vjface.formats.annotations.table import listed, reading
@@ -169,7 +170,7 @@ def _is_truth_table(file: Path) -> bool:
         return bool(re.search(r'"(images|annotations)"\s*:\s*\[', text))
     if file.suffix.lower() == ".csv":
         with reading(file):
-            header = csv_boxes.find_header(text)
+            header = find_header(text)
         return header is not None and header.score is None
     return file.name.endswith("_bbx_gt.txt")
 

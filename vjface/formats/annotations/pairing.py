@@ -10,62 +10,79 @@ from pathlib import Path
 
 from vjface.errors import VjfaceError
 from vjface.formats.annotations.locate import endings, is_file
-from vjface.formats.annotations.table import listed
+from vjface.formats.annotations.table import NOT_UTF8, BoxTable, is_utf8, listed
 from vjface.formats.annotations.truth import Truth
 
 _SEVERAL = -1
 
 
-def pair_names(names: list[str], truth: Truth, source: str) -> list[int]:
-    """Each name's index among the truth's images. An unknown or ambiguous name is an error.
+def pair_images(table: BoxTable, truth: Truth) -> list[int]:
+    """For each of the table's images, its index among the truth's and then its unlabelled ones.
 
-    A name is tried as a path from the working folder, then as the truth's own name. Last comes a
-    name that ends one of the truth's paths, or that ends with one of the truth's names.
+    An unknown or ambiguous name is an error. A name is tried as a path from the working folder,
+    then as the truth's own name. Last comes a name that ends one of the truth's paths, or that
+    ends with one of the truth's names.
     """
+    names = list(table.names)
+    if table.named_by_id:
+        return _pair_ids(names, truth, table.path)
     finder = _Finder(truth)
     indices, unknown = [], []
     taken: dict[int, str] = {}
     for name in names:
-        index = finder.find(name)
+        # YOLO's reader has found the images.
+        index = finder.find(str(table.folder / name) if table.folder else name)
         if index is None:
             unknown.append(name)
             continue
         if index == _SEVERAL:
             raise VjfaceError(
-                f"{source}: {name!r} fits several truth images; give more of its path"
+                f"{table.path}: {name!r} fits several truth images; give more of its path"
             )
         other = taken.setdefault(index, name)
         if other != name and finder.place(other) != finder.place(name):
             raise VjfaceError(
-                f"{source}: {other!r} and {name!r} both fit the truth's {truth.names[index]!r}"
+                f"{table.path}: {other!r} and {name!r} both fit the truth's {finder.names[index]!r}"
             )
         indices.append(index)
+    if table.undecoded and not all(map(is_utf8, unknown)):
+        raise VjfaceError(f"{table.undecoded}: {NOT_UTF8}")
     if unknown:
         raise VjfaceError(
-            f"{source}: not in the truth: {listed(unknown, 3)} "
+            f"{table.path}: not in the truth: {listed(unknown, 3)} "
             f"(the truth names its images like {truth.names[0]!r})"
         )
     return indices
 
 
-def pair_ids(ids: list[str], truth: Truth, source: str) -> list[int]:
-    """The same for the image ids of COCO results."""
-    for image_id in ids:
-        count = len(truth.ids.get(image_id, ()))
-        if count != 1:
-            how_many = "several truth files have" if count else "the truth has no"
-            raise VjfaceError(f"{source}: {how_many} image_id {image_id!r}")
-    return [truth.ids[image_id][0] for image_id in ids]
+def _pair_ids(ids: list[str], truth: Truth, source: Path) -> list[int]:
+    """COCO results have the truth's ids, or else all have the files' stems, as Ultralytics's do."""
+    if all(len(truth.ids.get(image_id, ())) == 1 for image_id in ids):
+        return [truth.ids[image_id][0] for image_id in ids]
+    by_stem: dict[str, list[int]] = {}
+    for index, path in enumerate([*truth.paths, *truth.unlabelled]):
+        # 000042.jpg has the id 42.
+        for key in {path.stem, path.name, path.stem.lstrip("0") or "0"}:
+            by_stem.setdefault(_composed(key), []).append(index)
+    fits = [by_stem.get(_composed(image_id), []) for image_id in ids]
+    if all(len(each) == 1 for each in fits):
+        return [index for (index,) in fits]
+    if truth.ids and not all(fits):
+        fits = [truth.ids.get(image_id, []) for image_id in ids]
+    image_id, fit = next(pair for pair in zip(ids, fits, strict=True) if len(pair[1]) != 1)
+    how_many = "several truth images have the" if fit else "the truth has no"
+    raise VjfaceError(f"{source}: {how_many} image_id {image_id!r}")
 
 
 class _Finder:
     """Its look-up tables are built on first need: most files only use the first two."""
 
     def __init__(self, truth: Truth) -> None:
-        self._truth = truth
+        self._paths = [*truth.paths, *truth.unlabelled]
+        self.names = [*truth.names, *(path.name for path in truth.unlabelled)]
         self._real_folder = cache(os.path.realpath)
         self._table = cache(self._build_table)
-        self._places = [self.place(str(path)) for path in truth.paths]
+        self._places = [self.place(str(path)) for path in self._paths]
 
     def place(self, name: str) -> str:
         """One spelling for a path from the working folder."""
@@ -80,7 +97,7 @@ class _Finder:
                 index = self._table("names", trim).get(_composed(spelling))
             if index is None:
                 index = self._by_ending(_composed(spelling), trim)
-                if index not in (None, _SEVERAL) and _differ(name, self._truth.paths[index]):
+                if index not in (None, _SEVERAL) and _differ(name, self._paths[index]):
                     return None
             if index is not None:
                 return index
@@ -99,7 +116,7 @@ class _Finder:
         table: dict[str, int] = {}
         spellings: Iterable[str] = self._places
         if kind == "names":
-            spellings = map(_composed, self._truth.names)
+            spellings = map(_composed, self.names)
         for index, spelling in enumerate(map(trim, spellings)):
             for key in endings(spelling) if kind == "endings" else [spelling]:
                 table[key] = _SEVERAL if key in table else index

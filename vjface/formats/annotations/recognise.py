@@ -14,6 +14,7 @@ from vjface.formats.annotations import (
     wider,
     yolo,
 )
+from vjface.formats.annotations.csv_header import find_header
 from vjface.formats.annotations.layouts import Source
 from vjface.formats.annotations.locate import image_folders
 from vjface.formats.annotations.table import BoxTable, reading
@@ -51,7 +52,7 @@ def _read_text(table: BoxTable, text: str, images: Path | None) -> None:
         raise ValueError("is empty")
     if _JSON_START.match(text) or path.suffix.lower() == ".json":
         _read_json(table, text)
-    elif header := csv_boxes.find_header(text):
+    elif header := find_header(text):
         csv_boxes.read(table, text, header)
     elif not first or yolo.LABEL_LINE.match(text):
         yolo.read(table, [path], path.parent, image_folders(path.parent, images))
@@ -84,9 +85,20 @@ def _read_json(table: BoxTable, text: str) -> None:
         raise ValueError(f"not valid JSON: {error.msg}") from error
     if isinstance(document, dict) and "images" in document:
         coco.read_data_set(table, document)
-    elif not isinstance(document, list):
-        raise ValueError("expected a COCO data set, COCO results, or the JSON of vjface detect")
+    elif not isinstance(document, list) or _is_label_studio(document):
+        raise ValueError(
+            "expected a COCO data set, COCO results, or the JSON of vjface detect; "
+            "from a labelling tool, export COCO, VOC or YOLO"
+        )
     elif document and isinstance(document[0], dict) and "image_id" in document[0]:
         coco.read_results(table, document)
     else:
         json_boxes.read(table, document)
+
+
+def _is_label_studio(entries: list[object]) -> bool:
+    """Its own JSON lists tasks, each with its annotations."""
+    return any(
+        isinstance(each, dict) and {"annotations", "annotator"} & each.keys()
+        for each in entries[:1]
+    )

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from vjface.errors import VjfaceError
+from vjface.formats.annotations.parts import is_held_out, part_named
 
 MAX_FILE_BYTES = 2**30
 MAX_COORDINATE = 1e9
@@ -48,7 +49,8 @@ class BoxTable:
         self.sizes: dict[int, tuple[float, float]] = {}
         self.parts: dict[int, str] = {}
         self.own_files: dict[int, Path] = {}
-        self.later_pages = 0
+        self.later_page_boxes = 0
+        self.models: set[str] = set()
         # COCO's image ids. A results list has nothing else, and its `names` are such ids.
         self.ids: dict[str, int] = {}
         self.named_by_id = False
@@ -88,6 +90,17 @@ class BoxTable:
         if known and self.sizes.setdefault(image, size) != size:
             raise ValueError("the image's size is not the one stated for it earlier")
 
+    def state_part(self, image: int, name: str) -> None:
+        """An image that is in two parts is held out."""
+        if part_named(name) and not is_held_out(self.parts.get(image, "")):
+            self.parts[image] = name
+
+    def skips_page(self, page: object, boxes: int) -> bool:
+        """Truth describes a file's first page, so the boxes of later ones are only counted."""
+        later = self.is_detections and page not in (None, "") and number(str(page)) > 1
+        self.later_page_boxes += later * boxes
+        return later
+
     def add_box(
         self,
         image: int,
@@ -95,7 +108,12 @@ class BoxTable:
         score: float | None = None,
         ignore: bool = False,
         label: str | None = None,
+        model: str | None = None,
     ) -> None:
+        """Where one file holds the detections of several models, each `model` is a class."""
+        if model and self.is_detections:
+            self.models.add(model)
+            label = label or model
         x, y, width, height = box
         if width < 0 or height < 0:
             raise ValueError(f"the box has a negative size, {width:g} by {height:g}")
@@ -142,9 +160,10 @@ class BoxTable:
             sizes[list(self.sizes)] = list(self.sizes.values())
         return sizes
 
-    def of_class(self, label: str | None) -> np.ndarray:
-        """(N,) mask of the boxes that have this label, or no label at all."""
-        return np.isin(self._column(7), (-1, self.labels.get(label or "", -1)))
+    def of_class(self, *labels: str | None) -> np.ndarray:
+        """(N,) mask of the boxes that have one of these labels, or no label at all."""
+        kinds = [self.labels.get(label or "", -1) for label in labels]
+        return np.isin(self._column(7), [-1, *kinds])
 
     def read_bytes(self, path: Path) -> bytes:
         """The content of one of the table's files. Later errors name that file."""
@@ -201,10 +220,23 @@ def _check_whole(table: BoxTable) -> None:
     sides = table.boxes[:, 2:]
     if 0 < sides.max(initial=0) <= 1:
         raise ValueError("no box is over one pixel; give pixels, not fractions")
-    classless = np.flatnonzero(table.of_class(None))
+    if len(table.models) > 1 and not table.models <= table.labels.keys():
+        raise ValueError(f"holds the models {listed(sorted(table.models))}; give each its own file")
+    classless = np.flatnonzero(table.of_class())
     if len(table.labels) > 1 and len(classless):
         name = list(table.names)[table.images.item(classless.item(0))]
         raise ValueError(f"a box in {name!r} has no class, though the others have several")
+
+
+def repeated_rows(*columns: np.ndarray) -> np.ndarray:
+    """(N,) mask of the rows that equal an earlier one, in columns of shape (N,) or (N, K)."""
+    rows = np.column_stack(columns) + 0.0
+    # As bytes, which sort far quicker than rows of numbers.
+    keys = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}")
+    _, first = np.unique(keys, return_index=True)
+    repeats = np.ones(len(rows), bool)
+    repeats[first] = False
+    return repeats
 
 
 def is_utf8(text: str) -> bool:

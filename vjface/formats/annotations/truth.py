@@ -21,8 +21,8 @@ from vjface.formats.annotations.fitting import (
 )
 from vjface.formats.annotations.parts import PARTS, Part
 from vjface.formats.annotations.selection import Located, select
-from vjface.formats.annotations.table import BoxTable
-from vjface.formats.folders import AnyPath
+from vjface.formats.annotations.table import BoxTable, repeated_rows
+from vjface.formats.folders import AnyPath, each_path
 
 
 class ImageTruth(NamedTuple):
@@ -99,8 +99,7 @@ def load_truth(
         raise VjfaceError(f"--images {folder}: not a folder")
     if part not in (None, *PARTS):
         raise OptionError(f"--part {part}: choose from {', '.join(PARTS)}")
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    selections = [select(Path(path), folder, part) for path in given]
+    selections = [select(Path(path), folder, part) for path in each_path(paths)]
     if not selections:
         raise OptionError("--truth: no file given")
     located = [each for selection in selections for each in selection.tables]
@@ -159,7 +158,7 @@ def _columns(located: Located, label: str | None, index: np.ndarray) -> list[np.
     if 2 * outside.sum() > keep.sum():
         example = _example(table, outside, sizes)
         raise VjfaceError(f"{table.path}: most boxes are outside their pictures: {example}")
-    repeats = keep & _repeats(table, keep)
+    repeats = keep & repeated_rows(table.images, table.boxes, table.ignore, keep)
     hidden = keep & ~outside & ~table.ignore & (shares < LEAST_VISIBLE)
     for rows, verdict in (
         (outside, "left out {} outside the picture"),
@@ -178,16 +177,6 @@ def _columns(located: Located, label: str | None, index: np.ndarray) -> list[np.
     keep &= ~outside & ~repeats
     kept = [each.compress(keep, axis=0) for each in (images, boxes, ignore, ellipses)]
     return [sizes.compress(index >= 0, axis=0), *kept]
-
-
-def _repeats(table: BoxTable, keep: np.ndarray) -> np.ndarray:
-    """(N,) mask of the boxes that equal an earlier one of their image."""
-    rows = np.column_stack([table.images, table.boxes, table.ignore, keep])
-    order = np.lexsort(rows.T)
-    same = (np.diff(rows.take(order, axis=0), axis=0, prepend=np.nan) == 0).all(axis=1)
-    repeats = np.empty(len(rows), bool)
-    repeats[order] = same
-    return repeats
 
 
 def _example(table: BoxTable, rows: np.ndarray, sizes: np.ndarray) -> str:
