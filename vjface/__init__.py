@@ -12,7 +12,7 @@ lazy from vjface.boxes import Detections
 lazy from vjface.cascade import Cascade
 lazy from vjface.detector import Detector, detect
 lazy from vjface.errors import OptionError, VjfaceError
-lazy from vjface.evaluation import evaluate_images, evaluate_windows
+lazy from vjface.evaluation import evaluate_images, evaluate_windows, roc_curve
 lazy from vjface.features.haar import feature_values, haar_features
 lazy from vjface.formats.models import load_model, save_model
 lazy from vjface.integral import integral_image, rectangle_sum
@@ -39,6 +39,7 @@ __all__ = [
     "integral_image",
     "load_model",
     "rectangle_sum",
+    "roc_curve",
     "save_model",
     "train",
     "worker_pool",

@@ -1,5 +1,6 @@
 import csv
 import errno
+import hashlib
 import json
 import shutil
 from html.parser import HTMLParser
@@ -11,8 +12,9 @@ from PIL import Image
 
 from tests.formats.annotations.samples import write, write_set
 from tests.photographs import ASTRONAUT, ASTRONAUT_FACE, ROOT
+from vjface import Detector, evaluate_images
 from vjface.cli import main
-from vjface.report import evaluation
+from vjface.report import evaluation, legend
 
 HEADER = "image,x,y,width,height,score\n"
 GIVEN = ["--truth", "t.csv", "--detections", "found.csv"]
@@ -82,7 +84,15 @@ def test_the_output_of_detect_reads_back_to_the_models_figures_in_every_format()
     assert evaluate(*arguments).exit_code == 0
     figures = metrics()
     assert list(figures) == ["bundled", *formats]
-    assert all(each == figures["bundled"] for each in figures.values())
+    usual = {name: each["images"].pop("at_default_threshold") for name, each in figures.items()}
+    assert all(each["images"] == figures["bundled"]["images"] for each in figures.values())
+    assert vjface("detect", "data/photos", "--min-size", 60, "-o", "usual.csv").exit_code == 0
+    as_run = evaluate_images("data/boxes.csv", detections="usual.csv").at_default_threshold
+    assert usual["bundled"] == as_run | {"threshold": Detector().min_score}
+    digest = hashlib.sha256(Path("data/boxes.csv").read_bytes()).hexdigest()
+    assert figures["csv"]["truth"]["sha256"] == digest
+    scan = figures["bundled"]["settings"]["scan"]
+    assert (scan["min_size"], scan["scale_factor"]) == (60, Detector().cascade.scan.scale_factor)
     assert figures["bundled"]["images"]["recall_at_false_positives"]["10"] == 1
 
 
@@ -174,3 +184,41 @@ def test_a_full_disk_leaves_the_earlier_report_whole(monkeypatch):
     done = evaluate(*GIVEN)
     assert (done.exit_code, contents("out")) == (1, before)
     assert "rp.csv: cannot write: No space left" in done.stderr
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_name_in_any_script_gets_a_label_that_can_be_read():
+    # No font has U+0378, which is unassigned.
+    names = ["人脸", "a\u0378", "Лицо"]
+    files = [word for name in names for word in ("--detections", shutil.copy("found.csv", name))]
+    done = evaluate("--truth", "t.csv", *files)
+    assert list(metrics()) == names
+    assert list(legend.legend_labels(names).values())[1:] == ["detector 2 in the table", "Лицо"]
+    assert "is 'detector 2 in the table' in the plots" in done.stderr
+
+
+def test_one_part_of_a_data_set_is_scored_and_named():
+    write(Path("train.csv"), "image,x,y,width,height\nc.jpg,0,0,20,25")
+    write(Path("val.csv"), "image,x,y,width,height\na.jpg,10,20,30,40\nb.jpg")
+    done = evaluate("--truth", ".", "--part", "validation", "--detections", "found.csv")
+    assert "read val (2 images); left out train" in done.stderr
+    assert metrics()["found"]["images"]["average_precision"] == 1
+
+
+def test_a_model_searches_only_the_page_that_the_truth_describes():
+    photo = Image.open(ASTRONAUT)
+    photo.save("two.tif", save_all=True, append_images=[photo])
+    write(Path("t.csv"), "image,x,y,width,height\ntwo.tif," + ",".join(map(str, ASTRONAUT_FACE)))
+    usual = evaluate_images("t.csv", resamples=0).at_default_threshold
+    assert (usual["recall"], usual["false_positives"]) == (1, 0)
+
+
+@pytest.mark.parametrize("format_name", ["yolo", "voc"])
+@pytest.mark.parametrize("labels", ["labels", "photos"])
+def test_the_label_files_of_detect_read_back_as_truth(format_name, labels):
+    for name in ("photos/one/a.png", "photos/test/a.png"):
+        Image.open(ASTRONAUT).crop((100, 0, 350, 250)).save(write(Path(name), ""))
+    assert vjface("detect", "photos", "--format", format_name, "-o", labels).exit_code == 0
+    images = None if labels == "photos" else "photos"
+    usual = evaluate_images(labels, images=images, iou=0.95, resamples=0).at_default_threshold
+    assert (usual["recall"], usual["precision"]) == (1, 1)

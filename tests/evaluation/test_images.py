@@ -134,7 +134,10 @@ def test_the_figures_of_a_worked_example(score):
     assert (result.best_f1["threshold"], result.best_f1["f1"]) == (7, pytest.approx(4 / 7))
     sizes = [(band["min_width"], band["recall"]) for band in result.recall_by_size]
     assert sizes == [(0, 1 / 3), (32, 1)]
-    assert result.notes[0].startswith("1 of the truth's 3 images are absent")
+    assert result.notes[0].startswith("9 detections repeat")
+    assert result.notes[1].startswith("1 of the truth's 3 images are absent")
+    expected = {"threshold": None, "recall": 0.5, "precision": 2 / 13, "false_positives": 11}
+    assert result.at_default_threshold.items() > expected.items()
 
 
 def test_no_detections_score_zero_and_no_truth_is_refused(score):

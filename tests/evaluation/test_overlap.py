@@ -13,8 +13,8 @@ def exact(ellipse, box, frame=NO_FRAME):
 def by_counting_points(ellipse, box, frame):
     y, x = np.mgrid[-60:160:0.25, -60:160:0.25] + 0.125
     major, minor, angle, centre_x, centre_y = ellipse
-    along = (x - centre_x) * np.cos(angle) - (y - centre_y) * np.sin(angle)
-    across = (x - centre_x) * np.sin(angle) + (y - centre_y) * np.cos(angle)
+    along = (x - centre_x) * np.cos(angle) + (y - centre_y) * np.sin(angle)
+    across = (x - centre_x) * np.sin(angle) - (y - centre_y) * np.cos(angle)
     oval = (along / major) ** 2 + (across / minor) ** 2 <= 1
     square, image = (
         (left <= x) & (x < left + width) & (top <= y) & (y < top + height)
@@ -48,7 +48,7 @@ def test_boxes_around_inside_at_the_centre_and_outside(box, expected):
     assert exact([20, 10, 0, 0, 0], box) == pytest.approx(expected)
 
 
-def test_a_positive_angle_points_up_and_right():
+def test_a_positive_angle_points_down_and_right():
     ellipse = [40, 8, np.pi / 4, 0, 0]
-    assert exact(ellipse, [10, -30, 20, 20]) > 0.1
-    assert exact(ellipse, [10, 10, 20, 20]) == pytest.approx(0)
+    assert exact(ellipse, [10, 10, 20, 20]) > 0.1
+    assert exact(ellipse, [10, -30, 20, 20]) == pytest.approx(0)

@@ -1,3 +1,4 @@
+import doctest
 import tracemalloc
 
 import numpy as np
@@ -7,13 +8,14 @@ from hypothesis import strategies as st
 from PIL import Image
 from sklearn import metrics
 
+from tests.photographs import ASTRONAUT, ASTRONAUT_FACE
 from tests.reference import random_cascade
 from vjface.crops import crop_window
 from vjface.detection.cost import scanned_ranks
 from vjface.detection.scan import Scanner
-from vjface.errors import VjfaceError
-from vjface.evaluation import WindowResult, evaluate_windows
-from vjface.evaluation.curves import count_reaching, roc_curve, roc_thresholds
+from vjface.errors import OptionError, VjfaceError
+from vjface.evaluation import WindowResult, curves, evaluate_windows, roc_curve
+from vjface.evaluation.curves import count_reaching, roc_from_counts, roc_thresholds
 from vjface.formats.images import load_grey
 from vjface.parallel import worker_pool
 
@@ -25,7 +27,7 @@ def curve_of(faces, others):
     faces, others = np.array(faces, float), np.array(others, float)
     thresholds = roc_thresholds(faces)
     halves = (count_reaching(half, thresholds) for half in np.array_split(others, 2))
-    return roc_curve(faces, thresholds, sum(halves))
+    return roc_from_counts(faces, thresholds, sum(halves))
 
 
 def for_sklearn(faces, others):
@@ -111,3 +113,53 @@ def test_empty_missing_and_wholly_unreadable_folders_are_named(tmp_path):
     (others / "bad.png").write_text("not a picture")
     with pytest.raises(VjfaceError, match=r"bad\.png"):
         evaluate_windows(faces, others, model=CASCADE)
+
+
+@given(SCORES, SCORES, st.sampled_from([(1, -1), (1, 0), (True, False), (1.0, -1.0)]))
+def test_the_roc_of_plain_arrays(faces, others, labels):
+    curve = roc_curve([labels[0]] * len(faces) + [labels[1]] * len(others), faces + others)
+    assert curve.auc == pytest.approx(metrics.roc_auc_score(*for_sklearn(faces, others)))
+
+
+def test_the_rocs_example_runs():
+    assert doctest.testmod(curves) == (0, 3)
+
+
+@pytest.mark.parametrize(
+    ("labels", "scores"),
+    [
+        ([1, 1], [1, 2]),
+        ([1, 2], [1, 2]),
+        ([1, 0, -1], [1, 2, 3]),
+        ([1, 0], [1]),
+        ([1, 0], [1, np.nan]),
+    ],
+)
+def test_an_roc_needs_two_classes_and_a_score_for_each_label(labels, scores):
+    with pytest.raises(OptionError):
+        roc_curve(labels, scores)
+
+
+def test_arrays_give_what_their_files_give(tmp_path):
+    faces = noise_files(tmp_path / "faces", 9, (18, 18))
+    others = noise_files(tmp_path / "others", 9, (12, 12)) + noise_files(tmp_path, 1, (40, 50))
+    expected = evaluate_windows(faces, others, model=CASCADE).metrics()
+    stack, mixed = np.stack([*map(load_grey, faces)]), [others[0], *map(load_grey, others[1:])]
+    assert evaluate_windows(stack, mixed, model=CASCADE).metrics() == expected
+    assert evaluate_windows(stack / 255, iter(mixed), model=CASCADE).metrics() == expected
+    for unusable in (stack[0], stack[:0], [stack[0], np.zeros(5)]):
+        with pytest.raises(OptionError):
+            evaluate_windows(unusable, mixed, model=CASCADE)
+
+
+@pytest.mark.parametrize(("border", "how"), [(-0.17, "tightly"), (0.5, "loosely")])
+def test_crops_framed_unlike_the_window_get_the_margin_to_pass(border, how):
+    photo, (x, y, side, _) = Image.open(ASTRONAUT).convert("L"), ASTRONAUT_FACE
+    edges = np.array([x, y, x + side, y + side]) + np.array([-1, -1, 1, 1]) * border * side
+    faces = np.stack([photo.resize((40, 40), box=(*edges + n,)) for n in np.linspace(-2, 2, 20)])
+    others = faces[:, ::-1]
+    result = evaluate_windows(faces, others)
+    assert result.suggested_margin * border > 0
+    assert how in result.notes[0] and f"--margin {result.suggested_margin}" in result.notes[0]
+    mended = evaluate_windows(faces, others, margin=result.suggested_margin)
+    assert mended.accepted[0] > result.accepted[0] and mended.notes == ()

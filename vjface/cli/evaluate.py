@@ -13,21 +13,29 @@ from typing import Any
 
 import click
 
-from vjface.cli.common import Numbers, jobs_option, progress_bar, refuse_overwriting, say
+from vjface.cli.common import (
+    BUNDLED,
+    Numbers,
+    jobs_option,
+    model_file,
+    progress_bar,
+    refuse_overwriting,
+    say,
+)
 from vjface.detector import Detector
 from vjface.errors import OptionError, VjfaceError
 from vjface.evaluation import evaluate_images, evaluate_windows
+from vjface.evaluation.conventions import Adjustment
 from vjface.evaluation.images import RESAMPLES, check_options
-from vjface.evaluation.near_misses import Adjustment
 from vjface.formats.annotations import load_truth
+from vjface.formats.annotations.parts import PARTS
 from vjface.formats.folders import find_images
 from vjface.parallel import worker_pool
 from vjface.report.evaluation import FILE_NAMES, Report
 from vjface.report.tables import summary_tables
 
-_BUNDLED = "bundled"
 _SEARCH = ("scale_factor", "min_size", "max_size", "min_neighbors")
-_MATCHING = ("images", "class_name", "iou", "adjust_boxes", "false_positives", "bootstrap")
+_MATCHING = ("images", "class_name", "part", "iou", "adjust_boxes", "false_positives", "bootstrap")
 
 
 @click.command("eval")
@@ -58,13 +66,13 @@ _MATCHING = ("images", "class_name", "iou", "adjust_boxes", "false_positives", "
     type=float,
     default=0.0,
     metavar="F",
-    help="Each crop's border, as a fraction of the face's size.",
+    help="Each crop's border, as a fraction of the face's size. Below 0 if it cuts into the face.",
 )
 @click.option(
     "--truth",
     metavar="FILE",
     multiple=True,
-    help="Whole images: CSV, COCO, WIDER FACE, FDDB or info.dat, or a VOC or YOLO folder.",
+    help="Whole images: CSV, COCO, VOC, YOLO, WIDER FACE, FDDB or info.dat; a file or a folder.",
 )
 @click.option(
     "--images",
@@ -74,10 +82,16 @@ _MATCHING = ("images", "class_name", "iou", "adjust_boxes", "false_positives", "
 )
 @click.option("--class", "class_name", metavar="NAME", help="The class, if the truth has several.")
 @click.option(
+    "--part",
+    type=click.Choice(PARTS),
+    show_default="all that are labelled",
+    help="The part to score, if the truth is a data set that has several.",
+)
+@click.option(
     "--detections",
     metavar="FILE",
     multiple=True,
-    help="Any detector's scored boxes: CSV, JSON, COCO or FDDB. Repeat it to compare.",
+    help="Any detector's scored boxes: CSV, JSON, COCO, FDDB, YOLO or VOC. Repeat it to compare.",
 )
 @click.option("--iou", default=0.5, metavar="F", help="A right detection overlaps by more.")
 @click.option(
@@ -117,19 +131,21 @@ def command(output: Path, jobs: int, **options: Any) -> None:
       vjface eval --model mine.json --faces faces --non-faces backgrounds -o out
     """
     faces, non_faces, given = options["faces"], options["non_faces"], options["detections"]
-    models = options["model"] or ((_BUNDLED,) if faces or not given else ())
+    models = options["model"] or ((BUNDLED,) if faces or not given else ())
     _check_usage(options, bool(models))
     names = _distinct_names([*models, *given])
     adjustments = _adjustments(options["adjust_boxes"], names, options["iou"])
     search = {key: options[key] for key in _SEARCH}
     detectors = {
-        name: Detector(None if model == _BUNDLED else model, min_score=0, **search)
+        name: Detector(model_file(model), min_score=0, **search)
         for name, model in zip(names, models, strict=False)
     }
     truth = None
     inputs: list[Any] = [*models, *given]
     if options["truth"]:
-        truth = load_truth(options["truth"], options["images"], options["class_name"])
+        truth = load_truth(
+            options["truth"], options["images"], options["class_name"], options["part"]
+        )
         inputs += truth.files + truth.paths
     _prepare_output(output, inputs, [*faces, *non_faces])
 

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from vjface.errors import OptionError
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,10 @@ class Curve:
         """(K,), and 1 where nothing is accepted."""
         accepted = self.true_positives + self.false_positives
         return np.divide(self.true_positives, accepted, np.ones(len(accepted)), where=accepted > 0)
+
+    def point_at(self, threshold: float) -> int:
+        """The index of the point that accepts every score of at least `threshold`."""
+        return int(np.count_nonzero(self.thresholds >= threshold)) - 1
 
     @property
     def f1(self) -> np.ndarray:
@@ -79,6 +86,27 @@ def running(counts: np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum(counts))
 
 
+def roc_curve(labels: ArrayLike, scores: ArrayLike) -> RocCurve:
+    """The ROC of (N,) scores. The (N,) labels are +1 and -1, 1 and 0, or True and False.
+
+    >>> curve = roc_curve([+1, +1, -1, -1], [0.9, 0.4, 0.6, 0.1])
+    >>> curve.auc
+    0.75
+    >>> curve.false_alarm_rate.tolist(), curve.recall.tolist()
+    ([0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0])
+    """
+    kinds, values = np.asarray(labels), np.asarray(scores, float)
+    if kinds.ndim != 1 or kinds.shape != values.shape:
+        raise OptionError(f"labels and scores must be (N,), not {kinds.shape} and {values.shape}")
+    if set(np.unique(kinds).tolist()) not in ({1, -1}, {1, 0}):
+        raise OptionError("labels must hold both +1 and -1, or both 1 and 0, and nothing else")
+    if not (values < np.inf).all():
+        raise OptionError("a score is NaN or plus infinity")
+    positives, negatives = values.compress(kinds == 1), values.compress(kinds != 1)
+    thresholds = roc_thresholds(positives)
+    return roc_from_counts(positives, thresholds, count_reaching(negatives, thresholds))
+
+
 def roc_thresholds(positive_scores: np.ndarray) -> np.ndarray:
     """Falling thresholds that give every corner of the ROC, whatever the negatives are.
 
@@ -94,7 +122,7 @@ def count_reaching(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     return len(scores) - np.searchsorted(np.sort(scores), thresholds)
 
 
-def roc_curve(
+def roc_from_counts(
     positive_scores: np.ndarray, thresholds: np.ndarray, negatives: np.ndarray
 ) -> RocCurve:
     """From `roc_thresholds`, and the summed `count_reaching` of the negatives."""

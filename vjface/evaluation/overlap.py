@@ -93,8 +93,8 @@ def _ellipse_intersection(ellipses: np.ndarray, boxes: np.ndarray) -> np.ndarray
     major, minor, angle, x, y = ellipses.T[:, :, None]
     left, top, width, height = boxes.T[:, :, None]
     corners = left - x + width * (0, 1, 1, 0) + 1j * (top - y + height * (0, 0, 1, 1))
-    # With y down, the major axis points along (cos a, -sin a).
-    turned = corners * np.exp(1j * angle)
+    # With y down, the major axis points along (cos a, sin a).
+    turned = corners * np.exp(-1j * angle)
     start = turned.real / major + 1j * turned.imag / minor
     end = np.roll(start, -1, axis=1)
     side = end - start

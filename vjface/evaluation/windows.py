@@ -16,16 +16,20 @@ from vjface.crops import crop_window
 from vjface.detection.cost import scanned_ranks
 from vjface.detection.scan import Scanner
 from vjface.errors import OptionError, VjfaceError
-from vjface.evaluation.curves import RocCurve, count_reaching, roc_curve, roc_thresholds
+from vjface.evaluation.curves import RocCurve, count_reaching, roc_from_counts, roc_thresholds
+from vjface.evaluation.framing import MARGINS, SAMPLE_SIZE, suggest_margin
 from vjface.formats.folders import AnyPath, find_images
 from vjface.formats.images import load_grey
 from vjface.formats.models import load_model
 from vjface.parallel import ordered_map
 
 FALSE_ALARM_POWERS = range(1, 7)
-MAX_MARGIN = 10
+MIN_MARGIN, MAX_MARGIN = -0.4, 10
 # Crops are only ranked quickly in large batches; photographs are shared out in small ones.
-_BATCH_FILES, _BATCH_BYTES = 2048, 2**20
+_BATCH_IMAGES, _BATCH_BYTES = 2048, 2**20
+
+type Samples = AnyPath | np.ndarray | Iterable[AnyPath | np.ndarray]
+type _Image = str | np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +37,28 @@ class WindowResult:
     """`curve` is over ranks: the stages passed, plus a fraction. `skipped` names unread files.
 
     `accepted` counts the faces and the non-face windows that pass the whole cascade.
+    `suggested_margin` is given if the crops are framed unlike the model's window at `margin`.
     """
 
     curve: RocCurve
     accepted: tuple[int, int]
     skipped: tuple[str, ...]
+    margin: float = 0.0
+    suggested_margin: float | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of the figures should know."""
+        if self.suggested_margin is None:
+            return ()
+        how = "tightly" if self.suggested_margin < self.margin else "loosely"
+        note = (
+            f"the crops are framed more {how} than the model's window, "
+            f"so these figures understate it: pass --margin {self.suggested_margin:g}"
+        )
+        if self.suggested_margin < 0:
+            note += ". What the crops lack is then made up, so whole images are a fairer test"
+        return (note,)
 
     @property
     def auc(self) -> float:
@@ -66,12 +87,14 @@ class WindowResult:
             "positives": self.curve.positives,
             "negatives": self.curve.negatives,
             "skipped_files": len(self.skipped),
+            "margin": self.margin,
+            "suggested_margin": self.suggested_margin,
         }
 
 
 def evaluate_windows(
-    faces: AnyPath | Iterable[AnyPath],
-    non_faces: AnyPath | Iterable[AnyPath],
+    faces: Samples,
+    non_faces: Samples,
     *,
     model: AnyPath | Cascade | None = None,
     margin: float = 0.0,
@@ -80,40 +103,43 @@ def evaluate_windows(
 ) -> WindowResult:
     """Rank crops and backgrounds with `model`, by default the bundled one.
 
+    Each side is an (N, H, W) array, a file or folder, or a sequence of images, files and folders.
     A non-face image the size of the face crops is one window, and a larger one is scanned. Memory
-    does not grow with the count of windows. `progress(done, total)` counts files.
+    does not grow with the count of windows. `progress(done, total)` counts images.
     """
-    if not 0 <= margin <= MAX_MARGIN:
-        raise OptionError(f"--margin must be from 0 to {MAX_MARGIN}, not {margin}")
+    if not MIN_MARGIN <= margin <= MAX_MARGIN:
+        raise OptionError(f"--margin must be from {MIN_MARGIN} to {MAX_MARGIN}, not {margin}")
     scanner = Scanner(model if isinstance(model, Cascade) else load_model(model))
-    face_files, other_files = _images_in(faces, "--faces"), _images_in(non_faces, "--non-faces")
+    face_images, other_images = _images_in(faces, "--faces"), _images_in(non_faces, "--non-faces")
     skipped: list[str] = []
     done = 0
 
-    def run(task: Callable[[list[str]], _Batch], files: list[str]) -> Iterator[_Batch]:
+    def run(task: Callable[[list[_Image]], _Batch], images: list[_Image]) -> Iterator[_Batch]:
         nonlocal done
         earlier = len(skipped)
-        with closing(ordered_map(executor, task, _batches(files))) as batches:
+        with closing(ordered_map(executor, task, _batches(images))) as batches:
             for batch in batches:
                 skipped.extend(batch.errors)
                 done += len(batch.shapes) + len(batch.errors)
                 if progress:
-                    progress(done, len(face_files) + len(other_files))
+                    progress(done, len(face_images) + len(other_images))
                 yield batch
-        if len(skipped) - earlier == len(files):
+        if len(skipped) - earlier == len(images):
             raise VjfaceError(skipped[earlier])
 
-    face_batches = list(run(partial(_rank_faces, scanner, margin), face_files))
+    face_batches = list(run(partial(_rank_faces, scanner, margin), face_images))
     ranks = np.concatenate([batch.values for batch in face_batches])
     crops = _CropSizes([shape for batch in face_batches for shape in batch.shapes])
     stages = len(scanner.cascade.stages)
     thresholds = roc_thresholds(ranks)
     counting = partial(_count_non_faces, scanner, margin, crops, np.append(thresholds, stages))
     counts = np.zeros(len(thresholds) + 1, np.int64)
-    for batch in run(counting, other_files):
+    for batch in run(counting, other_images):
         counts += batch.values
     accepted = int((ranks >= stages).sum()), int(counts[-1])
-    return WindowResult(roc_curve(ranks, thresholds, counts[:-1]), accepted, tuple(skipped))
+    curve = roc_from_counts(ranks, thresholds, counts[:-1])
+    better = _better_margin(scanner, margin, face_images)
+    return WindowResult(curve, accepted, tuple(skipped), margin, better)
 
 
 class _Batch(NamedTuple):
@@ -132,56 +158,74 @@ class _CropSizes:
         return shape in self._shapes or bool(np.all(shape <= self._median))
 
 
-def _images_in(folders: AnyPath | Iterable[AnyPath], option: str) -> list[str]:
-    files: list[str] = []
-    for folder in [folders] if isinstance(folders, str | os.PathLike) else folders:
-        found = list(find_images(folder))
-        if not found or not os.path.lexists(folder):
-            raise VjfaceError(f"{option} {folder}: {'not found' if found else 'holds no images'}")
-        files += found
-    if not files:
-        raise OptionError(f"{option}: no folder given")
-    return files
+def _images_in(samples: Samples, option: str) -> list[_Image]:
+    if isinstance(samples, np.ndarray) and samples.dtype.kind not in "OU" and samples.ndim < 3:
+        raise OptionError(f"{option}: expected images of shape (N, H, W), not {samples.shape}")
+    images: list[_Image] = []
+    for sample in [samples] if isinstance(samples, str | os.PathLike) else samples:
+        if not isinstance(sample, str | os.PathLike):
+            images.append(sample)
+            continue
+        found = list(find_images(sample))
+        if not found or not os.path.lexists(sample):
+            raise VjfaceError(f"{option} {sample}: {'not found' if found else 'holds no images'}")
+        images += found
+    if not images:
+        raise OptionError(f"{option}: no image or folder given")
+    return images
 
 
-def _batches(files: list[str]) -> Iterator[list[str]]:
+def _batches(images: list[_Image]) -> Iterator[list[_Image]]:
     start = size = 0
-    for end, file in enumerate(files, 1):
+    for end, image in enumerate(images, 1):
         with suppress(OSError):  # Loading the file reports it.
-            size += Path(file).stat().st_size
-        if size >= _BATCH_BYTES or end - start >= _BATCH_FILES or end == len(files):
-            yield files[start:end]
+            size += Path(image).stat().st_size if isinstance(image, str) else np.size(image)
+        if size >= _BATCH_BYTES or end - start >= _BATCH_IMAGES or end == len(images):
+            yield images[start:end]
             start, size = end, 0
 
 
-def _loaded(files: list[str], batch: _Batch) -> Iterator[np.ndarray]:
-    """The readable images, with their shapes and the others' errors noted in `batch`."""
-    for file in files:
+def _loaded(images: list[_Image], batch: _Batch) -> Iterator[np.ndarray]:
+    """The pixels of each image, with their shapes and the unreadable files noted in `batch`."""
+    for image in images:
         try:
-            grey = load_grey(file)
+            grey = load_grey(image)
         except VjfaceError as error:
+            if not isinstance(image, str):
+                raise
             batch.errors.append(str(error))
         else:
             batch.shapes.append(grey.shape)
             yield grey
 
 
+def _better_margin(scanner: Scanner, margin: float, faces: list[_Image]) -> float | None:
+    some = faces[:: len(faces) // SAMPLE_SIZE + 1]
+    # Only the windows are kept, as the crops may be large.
+    windows: dict[float, list[np.ndarray]] = {each: [] for each in (margin, *MARGINS)}
+    for grey in _loaded(some, _Batch(np.empty(0), [], [])):
+        for each, cut in windows.items():
+            cut.append(crop_window(grey, scanner.cascade, each))
+    ranks = {each: _rank(scanner, cut) for each, cut in windows.items()}
+    return suggest_margin(ranks, margin, len(scanner.cascade.stages))
+
+
 def _rank(scanner: Scanner, windows: list[np.ndarray]) -> np.ndarray:
     return scanner.rank_windows(np.stack(windows)) if windows else np.empty(0)
 
 
-def _rank_faces(scanner: Scanner, margin: float, files: list[str]) -> _Batch:
+def _rank_faces(scanner: Scanner, margin: float, images: list[_Image]) -> _Batch:
     batch = _Batch(np.empty(0), [], [])
-    windows = [crop_window(grey, scanner.cascade, margin) for grey in _loaded(files, batch)]
+    windows = [crop_window(grey, scanner.cascade, margin) for grey in _loaded(images, batch)]
     return batch._replace(values=_rank(scanner, windows))
 
 
 def _count_non_faces(
-    scanner: Scanner, margin: float, crops: _CropSizes, thresholds: np.ndarray, files: list[str]
+    scanner: Scanner, margin: float, crops: _CropSizes, thresholds: np.ndarray, images: list[_Image]
 ) -> _Batch:
     batch = _Batch(np.zeros(len(thresholds), np.int64), [], [])
     counts, windows = batch.values, []
-    for grey in _loaded(files, batch):
+    for grey in _loaded(images, batch):
         scanned = 0
         for ranks in () if grey.shape in crops else scanned_ranks(scanner, grey):
             counts += count_reaching(ranks, thresholds)

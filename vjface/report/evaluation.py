@@ -10,6 +10,7 @@ from typing import Any
 from vjface.evaluation import ImageResult, WindowResult
 from vjface.formats.atomic import replacing
 from vjface.formats.folders import AnyPath
+from vjface.report.legend import legend_labels
 from vjface.report.page import render_page
 from vjface.report.plots import IMAGE_PLOTS, WINDOW_PLOTS, csv_text, draw
 
@@ -34,14 +35,25 @@ class Report:
         for section, results in (("windows", self.windows), ("images", self.images)):
             for name, result in results.items():
                 metrics.setdefault(name, {})[section] = result.metrics()
+        for name, each in self.images.items():
+            metrics[name] |= each.record()
         return metrics
 
     def notes(self) -> list[str]:
         skipped = (error for result in self.windows.values() for error in result.skipped)
         notes = [f"Skipped {error}" for error in dict.fromkeys(skipped)]
+        notes += dict.fromkeys(note for each in self.images.values() for note in each.truth.notes)
+        results: list[tuple[str, WindowResult | ImageResult]]
+        results = [*self.windows.items(), *self.images.items()]
+        notes += [f"{name}: {note}" for name, each in results for note in each.notes]
         return notes + [
-            f"{name}: {note}" for name, each in self.images.items() for note in each.notes
+            f"{name} is {label!r} in the plots, as no installed font has its letters"
+            for name, label in self._labels().items()
+            if label != name
         ]
+
+    def _labels(self) -> dict[str, str]:
+        return legend_labels(list(self.windows | self.images))
 
     def write(self, folder: AnyPath) -> None:
         """No file is replaced until all are written, so a failure leaves the last report whole."""
@@ -56,11 +68,14 @@ class Report:
 
     def _files(self) -> Iterator[tuple[str, Iterable[str | bytes]]]:
         pictures: dict[str, bytes] = {}
+        labels = self._labels()
         results: Mapping[str, WindowResult | ImageResult]
         for plots, results in ((WINDOW_PLOTS, self.windows), (IMAGE_PLOTS, self.images)):
             curves = {name: result.curve for name, result in results.items()}
             for name, plot in plots.items() if curves else ():
-                pictures[plot.title] = draw(plot, curves)
+                pictures[plot.title] = draw(
+                    plot, {labels[key]: each for key, each in curves.items()}
+                )
                 yield f"{name}.png", [pictures[plot.title]]
                 yield f"{name}.csv", csv_text(plot, curves)
         metrics = self.metrics()

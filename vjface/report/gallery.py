@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from vjface.errors import VjfaceError
-from vjface.evaluation.images import ImageResult
+from vjface.evaluation.image_result import ImageResult
 from vjface.evaluation.matching import FALSE_POSITIVE
 from vjface.formats.images import load_colour
 

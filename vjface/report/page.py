@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from html import escape
 
-from vjface.evaluation.images import ImageResult
+from vjface.evaluation.image_result import ImageResult
 from vjface.evaluation.matching import FALSE_POSITIVE
 from vjface.report import gallery
 from vjface.report.tables import Metrics, Table, size_table, summary_tables

@@ -1,7 +1,6 @@
 """The four curves, as pictures and as CSV."""
 
 import io
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ lazy from matplotlib.figure import Figure
 
 from vjface.evaluation.curves import Curve, RocCurve
 from vjface.formats.annotations.writers import csv_cell
+from vjface.report.legend import DEFAULT_FAMILY, font_families
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -120,12 +120,11 @@ def draw(plot: Plot, curves: Mapping[str, Curve]) -> bytes:
     # Looking for the best place is slow among the million points that detections can give.
     corner: Any = "best" if windows else "lower right"
     for text in axes.legend(lines, list(curves), loc=corner).get_texts():
+        text.set_fontfamily(font_families(text.get_text()) or [DEFAULT_FAMILY])
         text.set_parse_math(False)
         text.set_in_layout(False)
     picture = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(picture, format="png", dpi=130)
+    figure.savefig(picture, format="png", dpi=130)
     return picture.getvalue()
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from vjface.terminal import printable
+
 Metrics = Mapping[str, Mapping[str, Any]]
 
 
@@ -13,8 +15,9 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
     def __str__(self) -> str:
-        widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in self.rows)
+        rows = [list(map(printable, row)) for row in self.rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
         return "\n".join([self.title, *lines])
 
 
@@ -70,6 +73,13 @@ def _image_cells(figures: dict[str, Any]) -> dict[str, str]:
     intervals, best = figures["intervals"], figures["best_f1"]
     interval = intervals and intervals["average_precision"]
     cells = {"average precision": _percent(figures["average_precision"], interval)}
+    usual = figures["at_default_threshold"]
+    cells |= {
+        "default threshold": "none" if usual["threshold"] is None else f"{usual['threshold']:.6g}",
+        "precision at the default": f"{usual['precision']:.1%}",
+        "recall at the default": f"{usual['recall']:.1%}",
+        "false boxes at the default": f"{usual['false_positives']:,}",
+    }
     for count, recall in figures["recall_at_false_positives"].items():
         interval = intervals and intervals["recall_at_false_positives"][count]
         cells[f"recall at {count} false positives"] = _percent(recall, interval)
