@@ -1,22 +1,27 @@
 """Files as labelling tools and detectors really write them mean what their authors meant."""
 
-import json
 import os
-from pathlib import Path
 
 import pytest
-from PIL import Image
 
 from tests.formats.annotations import samples
-from tests.formats.annotations.samples import SIZE, write
+from tests.formats.annotations.exports import (
+    CAT,
+    CSV,
+    DOG,
+    LABEL,
+    boxes,
+    coco,
+    file,
+    found,
+    picture,
+    results,
+    voc,
+)
 from vjface.errors import VjfaceError
 from vjface.evaluation import evaluate_images
 from vjface.formats.annotations import load_truth
 from vjface.formats.annotations.detections import read_detections
-
-CAT, DOG = [20, 30, 40, 40], [120, 30, 40, 40]
-CSV = "image,x,y,width,height"
-LABEL = "0 0.2 0.5 0.2 0.4"
 
 
 @pytest.fixture(autouse=True)
@@ -24,54 +29,6 @@ def _in_folder_with_two_pictures(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     picture("a.jpg")
     picture("b.jpg")
-
-
-def picture(name, size=SIZE, orientation=1):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    Image.new("L", size).save(write(Path(name), ""), exif=exif)
-
-
-def file(text, name="t.txt"):
-    """A " / " is a line break."""
-    text = text if isinstance(text, str) else json.dumps(text)
-    return write(Path(name), os.fsencode(text.replace(" / ", "\n")))
-
-
-def boxes(path, class_name=None, **options):
-    truth = load_truth(path, class_name=class_name, **options)
-    assert all(each.is_file() for each in truth.paths)
-    return truth.boxes[~truth.ignore].round(3).tolist()
-
-
-def coco(image=(), cat=(), names=("cat", "dog"), **changes):
-    document = {
-        "images": [{"id": 1, "file_name": "a.jpg", **dict(image)}],
-        "categories": [{"id": n, "name": name} for n, name in enumerate(names, 1)],
-        "annotations": [
-            {"image_id": 1, "category_id": 1, "bbox": CAT, **dict(cat)},
-            {"image_id": 1, "category_id": 2, "bbox": DOG},
-        ],
-    }
-    return file(document | changes, "t.json")
-
-
-def results(image_id=1, categories=(1, 2), **more):
-    pairs = zip(categories, (CAT, DOG), strict=False)
-    entries = [
-        {"image_id": image_id, "category_id": category, "bbox": box, "score": 1, **more}
-        for category, box in pairs
-    ]
-    return file(entries, "r.json")
-
-
-def found(detections, truth, class_name=None):
-    return read_detections(detections, load_truth(truth, class_name=class_name)).boxes.tolist()
-
-
-def voc(name="a.jpg", box=CAT, size=None, at="a.xml"):
-    stated = "<size><width>{}</width><height>{}</height></size>".format(*size) if size else ""
-    return file(samples.voc(name, [box], "cat").replace("<object>", f"{stated}<object>"), at)
 
 
 @pytest.mark.parametrize(("y", "expected"), [(80, 1), (55, 0)])
@@ -100,6 +57,7 @@ def test_an_fddb_ellipse_leans_down_and_right(y, expected):
         "image_name,bbox_x,bbox_y,bbox_width,bbox_height,image_width,image_height"
         " / a.jpg,10,15,20,20,100,50",
         f"{CSV},rotation / a.jpg,20,30,40,40,0",
+        f"{CSV},x1,y1,x2,y2,x3,y3 / a.jpg,20,30,40,40,30,40,50,41,40,60",
         f"{CSV} / a.jpg,20,30,40,40 / ./a.jpg,20,30,40,40",
         "a.jpg 1 20 30 40 40 / a.jpg 1 20 30 40 40",
         "a.jpg / 1 / 20 30 40 40 / a.jpg / 1 / 20 30 40 40",
@@ -119,6 +77,8 @@ def test_tables_that_mean_one_box(text):
         (CSV + 5 * " / a.jpg,1000,1000,60,60", r"outside .*1000,1000,60,60 in 'a.jpg' \(200x100\)"),
         (f"{CSV},to_x,to_y / a.jpg,20,30,200,100,60,70", "the width and height of its picture"),
         (f"{CSV},angle / a.jpg,20,30,40,40,90", "line 2: the box is turned"),
+        ('[{"image":"a.jpg","x":2,"y":3,"width":4,"height":4,"rotation":9}]', "is turned"),
+        (f"{CSV} / a.jpg,20,30,40,40 / old/a.jpg,20,30,40,40", "'old/a.jpg' is listed twice"),
         (f"{CSV},class / a.jpg,1,1,9,9,cat / a.jpg,2,2,9,9,dog / b.jpg,3,3,9,9,", "has no class"),
         ("a / 1 / 9 9 0 40 50 1 / a / 1 / 9 9 0 41 50 1", "'a' is listed twice"),
         (f"{CSV} / a.jpg,20,30,40,40 / a,20,30,40,41", "a.jpg is already in"),
@@ -213,13 +173,6 @@ def test_a_turned_box_gives_its_bounds(degrees, bounds):
     ]
 
 
-def test_a_turned_box_of_rolabelimg():
-    turned = "<robndbox><cx>40</cx><cy>50</cy><w>60</w><h>20</h><angle>1.570796</angle></robndbox>"
-    assert boxes(file(f"<annotation><object>{turned}</object></annotation>", "a.xml")) == [
-        [30, 20, 20, 60]
-    ]
-
-
 def test_coco_that_lists_an_image_twice():
     images = [{"id": n, "file_name": "a.jpg"} for n in (1, 2)]
     same = [{"image_id": n, "bbox": CAT} for n in (1, 2)]
@@ -264,82 +217,6 @@ def test_results_whose_ids_are_file_stems(name, image_id):
     assert found(results(7, file_name=name), "t.json", "cat") == [CAT]
 
 
-@pytest.mark.parametrize("size", [(400, 200), (100, 50), (0, 0), ("", "")])
-def test_voc_boxes_are_scaled_from_the_size_that_they_state(size):
-    scale = (size[0] or 200) / 200
-    assert boxes(voc(box=[each * scale for each in CAT], size=size)) == [CAT]
-    notes = load_truth("a.xml").notes
-    assert scale == 1 or f"200x100, but is stated to be {size[0]}x{size[1]}" in notes[0]
-
-
-def test_a_stated_size_of_another_shape_is_refused():
-    with pytest.raises(VjfaceError, match="200x100, but is stated to be 200x200"):
-        load_truth(voc(size=(200, 200)))
-    picture("a.jpg", orientation=6)
-    assert boxes(voc(size=(100, 200))) == [CAT]
-    with pytest.raises(VjfaceError, match=r"100x200, but is stated to be 200x100.*EXIF"):
-        load_truth(voc(size=SIZE))
-
-
-@pytest.mark.parametrize("stated", ["b.jpg", "a.png", "photos/a.jpg", "C:\\x\\a.JPG", "a", ""])
-def test_a_voc_file_goes_with_the_picture_of_its_own_name(stated):
-    voc(stated)
-    assert load_truth(".").paths == [Path("a.jpg")]
-    voc("b.jpg", DOG, at="b.xml")
-    assert boxes(".") == [CAT, DOG]
-
-
-def test_voc_in_subfolders():
-    picture("JPEGImages/day1/a.jpg")
-    voc("day1/a.jpg", at="Annotations/day1/a.xml")
-    for path in (".", "Annotations", "Annotations/day1"):
-        assert load_truth(path).paths[0].samefile("JPEGImages/day1/a.jpg")
-
-
-@pytest.mark.parametrize("folder", [".ipynb_checkpoints", "__MACOSX", "x/.trash/y"])
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("a.xml", samples.voc("a.jpg", [CAT])),
-        ("a.txt", LABEL),
-        ("1-ellipseList.txt", "a / 1 / 20 20 0 40 50 1"),
-        ("a.csv", f"{CSV} / a.jpg,20,30,40,40"),
-    ],
-)
-def test_hidden_folders_are_passed_over(folder, name, text):
-    file(text, name)
-    file(text.replace("20", "22"), f"{folder}/copy-{name}")
-    assert boxes(".") == [CAT]
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "0 0.1 0.3 0.3 0.3 0.3 0.7 0.1 0.7",
-        "0 0.1 0.3 0.3 0.3 0.2 0.7",
-        "0 0.1 0.3 0.3 0.3 0.2 0.7 0.93",
-        f"{LABEL} 0.93",
-        f"{LABEL} 0.2 0.4 2 0 0 0",
-        f"{LABEL} / {LABEL}",
-    ],
-)
-def test_yolo_outlines_scores_and_key_points(line):
-    assert boxes(file(line, "a.txt")) == [CAT]
-
-
-def test_yolo_key_points_that_only_the_settings_tell_from_an_outline():
-    file("names: {0: no}\nkpt_shape: [2, 2]", "data.yaml")
-    file(f"{LABEL} 0.2 0.4 0.25 0.4", "a.txt")
-    assert boxes("data.yaml", "no") == [CAT]
-
-
-def test_a_yolo_label_that_fits_two_pictures_is_refused():
-    picture("a.png")
-    file(LABEL, "a.txt")
-    with pytest.raises(VjfaceError, match="fits both"):
-        load_truth(".")
-
-
 def test_detections_in_a_part_without_labels_are_not_false():
     picture("set/images/train/a.jpg")
     picture("set/images/test/a.jpg")
@@ -354,3 +231,21 @@ def test_detections_made_on_a_resized_copy_are_scaled():
     box = {"x": 40, "y": 60, "width": 80, "height": 80, "score": 1}
     entry = {"image": "a.jpg", "width": 400, "height": 200, "detections": [box]}
     assert found(file([entry, entry]), coco(), "cat") == [CAT]
+
+
+def test_detections_outside_their_pictures_are_pointed_out():
+    detections = file(f"{CSV},score / a.jpg,400,60,80,80,1", "d.csv")
+    notes = read_detections(detections, load_truth(coco(), class_name="cat")).notes
+    assert notes == ("1 detections are outside their pictures: were those resized?",)
+
+
+def test_detections_whose_classes_are_under_an_unknown_heading_are_refused():
+    rows = f"{CSV},score,species / a.jpg,20,30,40,40,1,cat"
+    assert found(file(rows), coco(), "cat") == [CAT]
+    with pytest.raises(VjfaceError, match="'species' holds classes"):
+        found(file(f"{rows} / a.jpg,120,30,40,40,2,dog"), coco(), "cat")
+
+
+def test_a_coco_angle_of_unknown_unit_is_refused():
+    with pytest.raises(VjfaceError, match=r"annotation 1: the box is turned.*'angle'"):
+        load_truth(coco(cat={"angle": 1.57}))

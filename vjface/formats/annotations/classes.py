@@ -42,7 +42,7 @@ def _check_class_applies(table: BoxTable, chosen: str) -> None:
         if table.unread_columns:
             raise OptionError(
                 f"--class {chosen}: {table.path} has no class column; "
-                f"if it is among {listed(table.unread_columns)}, rename that to 'class'"
+                f"if it is among {listed(list(table.unread_columns))}, rename that to 'class'"
             )
         table.notes.append(f"{table.path} names no classes, so all its boxes count as {chosen!r}")
     alike = [name for name in table.labels if name != chosen and name.lower() == chosen.lower()]
@@ -52,6 +52,10 @@ def _check_class_applies(table: BoxTable, chosen: str) -> None:
 
 def labels_to_score(table: BoxTable, classes: Classes) -> list[str]:
     """The detections' labels for the truth's class; none if they hold only its other classes."""
+    words = {name for name in classes.names if not name.isdecimal()}
+    for heading, values in () if table.labels else table.unread_columns.items():
+        if values & words and values - {classes.chosen, ""}:
+            raise VjfaceError(f"{table.path}: {heading!r} holds classes; rename it to 'class'")
     numbered = all(label.isdecimal() and label not in classes.names for label in table.labels)
     if (table.labels_are_ids or numbered) and classes.name_of_id:
         meaning = _meaning_of_ids(table, classes)

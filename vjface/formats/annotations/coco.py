@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from vjface.formats.annotations.json_values import as_real, member, score_of, word
+from vjface.formats.annotations.json_values import as_real, check_upright, member, score_of, word
 from vjface.formats.annotations.shapes import Box, points_bounds, turned_bounds
 from vjface.formats.annotations.table import BoxTable, flag
 
 _USED_KEYS = (
     "image_id", "file_name", "category_id", "bbox", "bbox_mode", "score", "confidence", "iscrowd",
-    "ignore", "rotation",
+    "ignore", "rotation", "angle", "theta",
 )  # fmt: skip
 
 
@@ -59,12 +59,8 @@ def read_data_set(table: BoxTable, document: dict[str, Any]) -> None:
             )
     # Roboflow's category 0 is only a heading for the others.
     heading = table.label_of_id.get("0")
-    is_heading = any(each.get("supercategory") == heading for each in categories[1:])
-    if (
-        heading
-        and is_heading
-        and all(each.get("category_id") not in (0, "0") for each in annotations)
-    ):
+    is_heading = heading and any(each.get("supercategory") == heading for each in categories[1:])
+    if is_heading and all(each.get("category_id") not in (0, "0") for each in annotations):
         del table.label_of_id["0"]
 
 
@@ -114,4 +110,5 @@ def _box(entry: dict[str, Any]) -> Box:
     # Detectron2's mode 1 is COCO's own.
     if len(box) != 4 or entry.get("bbox_mode", 1) != 1:
         raise ValueError("'bbox' must be four numbers: x, y, width, height")
+    check_upright(entry, "angle", "theta")
     return turned_bounds(list(map(as_real, box)), as_real(entry.get("rotation") or 0.0))

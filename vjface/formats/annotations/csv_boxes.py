@@ -7,7 +7,7 @@ from itertools import islice
 
 from vjface.formats.annotations.csv_header import Header
 from vjface.formats.annotations.shapes import Box, centred, points_bounds
-from vjface.formats.annotations.table import BoxTable, flag, number
+from vjface.formats.annotations.table import BoxTable, flag, number, refuse_angle
 from vjface.formats.folders import IMAGE_SUFFIXES
 
 _SUMMARY_ROW = re.compile(r"(grand |sub)?(totals?|sum|average|mean|count):?", re.IGNORECASE)
@@ -65,12 +65,14 @@ def read(table: BoxTable, text: str, header: Header) -> None:
     rows = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     decimal = _Decimals(table, header.delimiter)
     columns = max(index for index, cell in enumerate(header.cells) if cell.strip()) + 1
-    table.unread_columns = header.unread
+    unread = header.unread if header.label is None else []
     table.place = header.line + 1
     try:
         for row in rows:
             if "".join(row).strip() and not _repeats_header(row, header):
                 _read_row(table, row, columns, header, decimal)
+                for index in unread:
+                    table.pass_over(header.cells[index], row[index])
             table.place = header.line + rows.line_num + 1
     except csv.Error as error:
         raise ValueError(f"a quote is unclosed or misplaced ({error})") from error
@@ -113,12 +115,8 @@ def _read_row(
     box = _box(list(map(decimal, cells)), header.shape)
     if header.size and all(sides := [row[index].strip() for index in header.size]):
         box = _beside_size(table, image, box, list(map(decimal, sides)), header)
-    # In detections, as `vjface detect` writes them, the angle stands beside an upright box.
-    if header.angle is not None and header.score is None and decimal(row[header.angle] or "0"):
-        raise ValueError(
-            "the box is turned, and tools differ on the unit and the pivot; give its four "
-            f"corners as x1,y1 to x4,y4, or rename {header.cells[header.angle]!r} if it is upright"
-        )
+    if header.angle is not None and header.score is None:
+        refuse_angle(header.cells[header.angle], decimal(row[header.angle] or "0"))
     table.add_box(
         image,
         box,

@@ -59,11 +59,11 @@ class Header(NamedTuple):
     angle: int | None
 
     @property
-    def unread(self) -> list[str]:
-        """The headings that mean nothing to us."""
+    def unread(self) -> list[int]:
+        """The columns whose headings mean nothing to us."""
         read = {self.image, *self.box, *(self.size or ())}
         read |= {getattr(self, name) for name in _OPTIONAL}
-        return [cell for index, cell in enumerate(self.cells) if cell.strip() and index not in read]
+        return [i for i, cell in enumerate(self.cells) if cell.strip() and i not in read]
 
 
 def find_header(text: str) -> Header | None:
@@ -101,15 +101,21 @@ class _Headings:
 def _as_header(line: int, delimiter: str, cells: list[str]) -> Header | None:
     headings = _Headings(line, cells)
     starts, sides = headings.pairs(_STARTS), headings.pairs(_SIDES)
-    ends = [pair for pair in headings.pairs(_ENDS) if starts and pair != starts[0]]
     outline = headings.pairs(("#0", "#1", "#2", "#3", "#4"))
+    # Three points or more beside a box are its landmarks, not its corners.
+    landmarks = outline if len(outline) > 2 and starts[0] not in outline else []
+    ends = [
+        pair for pair in headings.pairs(_ENDS) if starts and pair not in (starts[0], *landmarks)
+    ]
     centres = headings.pairs(_CENTRES)
     if len(outline) == 4 and starts[0] in outline:
         shape, box = "outline", outline
     elif ends:
         # Beside xmin and ymin, x and y may be the centre.
         plain = headings.pairs(("#",))
-        start = next((pair for pair in starts if pair not in (ends[0], *plain)), starts[0])
+        start = next(
+            (pair for pair in starts if pair not in (ends[0], *plain, *landmarks)), starts[0]
+        )
         shape, box = "corners", [start, ends[0]]
     elif sides and (starts or centres):
         shape, box = "sides" if starts else "centre", [(starts or centres)[0], sides.pop(0)]

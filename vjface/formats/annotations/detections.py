@@ -53,6 +53,11 @@ def read_detections(source: AnyPath | Mapping[AnyPath, Detections], truth: Truth
     absent = labelled - int((np.unique(indices) < labelled).sum())
     kept = (each.compress(keep, axis=0) for each in (images, boxes, table.scores))
     images, boxes, scores = kept
+    corners, sizes = boxes[:, :2], truth.sizes.take(images, axis=0)
+    if outside := int((corners >= sizes).any(axis=1).sum()):
+        table.notes.append(
+            f"{outside:,} detections are outside their pictures: were those resized?"
+        )
     if repeats := int(repeated_rows(images, boxes, scores).sum()):
         table.notes.append(
             f"{repeats:,} detections repeat another's box and score, and cannot be right too"

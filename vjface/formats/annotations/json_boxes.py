@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vjface.formats.annotations.json_values import first_word, member, real, score_of
+from vjface.formats.annotations.json_values import check_upright, first_word, member, real, score_of
 from vjface.formats.annotations.table import BoxTable, flag
 
 _SIDES = ("x", "y", "width", "height")
@@ -11,7 +11,6 @@ _KNOWN_KEYS = {"image", "score", "confidence", "ignore", "page", "model", *_SIDE
 
 
 def read(table: BoxTable, entries: list[Any]) -> None:
-    keys: set[str] = set()
     listings: dict[tuple[int, str | None], list[Any]] = {}
     for position, entry in enumerate(entries, 1):
         table.place = f"entry {position}"
@@ -31,8 +30,9 @@ def read(table: BoxTable, entries: list[Any]) -> None:
                 continue
         for row in rows:
             box = [real(row, key) for key in _SIDES]
+            check_upright(row, "rotation", "angle", "theta")
             ignore = "ignore" in row and flag(row["ignore"])
             label = first_word(row, *_CLASS_KEYS) if len(row) > len(_SIDES) else None
             table.add_box(image, box, score_of(row), ignore, label, model)
-            keys.update(row)
-    table.unread_columns = sorted(keys - _KNOWN_KEYS)
+            for key in sorted(row.keys() - _KNOWN_KEYS):
+                table.pass_over(key, row[key])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vjface.formats.annotations.table import number
+from vjface.formats.annotations.table import number, refuse_angle
 
 
 def member(entry: Any, key: str, *kinds: type) -> Any:
@@ -32,6 +32,13 @@ def word(entry: Any, key: str) -> str:
 def first_word(entry: dict[str, Any], *keys: str) -> str | None:
     """The `word` under the first of these keys that has one."""
     return next((word(entry, key) for key in keys if entry.get(key) is not None), None)
+
+
+def check_upright(entry: dict[str, Any], *keys: str) -> None:
+    """A true box must have no angle under any of these keys."""
+    for key in keys:
+        if entry.get(key) and score_of(entry) is None:
+            refuse_angle(key, as_real(entry[key]))
 
 
 def score_of(entry: dict[str, Any]) -> float | None:

@@ -104,7 +104,7 @@ def _pictures_root(inputs: Sequence[str], labels: Path) -> Path:
 def _class_names(folder: Path) -> list[str]:
     """As training will read them, from classes.txt, data.yaml or the like, here or above."""
     with reading(folder) as table:
-        yolo._read_classes(table, folder)
+        yolo.read_classes(table, folder)
     names = table.label_of_id
     last = max(map(int, filter(str.isdecimal, names)), default=-1)
     return [names.get(str(number), str(number)) for number in range(last + 1)]

@@ -83,7 +83,8 @@ def locate(names: list[str], folders: list[Path]) -> list[Path]:
         for name, found in zip(names, exact, strict=True)
         if not found
     }
-    claims = Counter([*exact, *guesses.values()] if guesses else [])
+    # A guess that is another name's own file stands, so that the two are refused as one image.
+    claims = Counter(guesses.values())
     sure = {name: path for name, path in guesses.items() if claims[path] == 1}
     return [
         found or sure.get(name) or folder / name for name, found in zip(names, exact, strict=True)

@@ -26,6 +26,7 @@ _FLAGS = dict.fromkeys(("", "0", "false", "no", "n", "none", "falsch", "faux"), 
 _FLAGS |= dict.fromkeys(("1", "true", "yes", "y", "x", "wahr", "vrai"), True)
 # A fraction may run a little past 1, and VOC's corners add 1 to each side.
 _FRACTION_LIMIT = 2
+_VALUES_KEPT = 1000
 
 
 class BoxTable:
@@ -60,7 +61,8 @@ class BoxTable:
         self.labels: dict[str, int] = {}
         self.label_of_id: dict[str, str] = {}
         self.labels_are_ids = False
-        self.unread_columns: list[str] = []
+        # Under each heading that means nothing to us, some of its values.
+        self.unread_columns: dict[str, set[str]] = {}
         # YOLO's data.yaml, if that is what was given.
         self.settings: Path | None = None
         self.ellipses: dict[int, Sequence[float]] = {}
@@ -100,6 +102,12 @@ class BoxTable:
         later = self.is_detections and page not in (None, "") and number(str(page)) > 1
         self.later_page_boxes += later * boxes
         return later
+
+    def pass_over(self, heading: str, value: object) -> None:
+        """Note a cell that is not read, as its column may prove to hold the classes."""
+        values = self.unread_columns.setdefault(heading, set())
+        if len(values) < _VALUES_KEPT:
+            values.add(str(value).strip())
 
     def add_box(
         self,
@@ -246,6 +254,15 @@ def is_utf8(text: str) -> bool:
 def listed(names: list[str], most: int = 20) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(repr(name[:200]) for name in names[:most]) + more
+
+
+def refuse_angle(heading: str, angle: float) -> None:
+    """For truth only: in detections, as `vjface detect` writes them, the box is upright anyway."""
+    if angle:
+        raise ValueError(
+            "the box is turned, and tools differ on the unit and the pivot; "
+            f"give its outline or its upright bounds, or rename {heading!r} if it is upright"
+        )
 
 
 def flag(value: object) -> bool:

@@ -137,13 +137,16 @@ def load_truth(
 
 def _refuse_repeated_images(located: list[Located]) -> None:
     real_folder = cache(os.path.realpath)
-    owners: dict[tuple[str, str], Path] = {}
+    owners: dict[tuple[str, str], str] = {}
     for table, paths, parts in located:
-        for path in (path for path, part in zip(paths, parts, strict=True) if part is not None):
+        for spelling, path, part in zip(table.names, paths, parts, strict=True):
+            if part is None:
+                continue
             folder, name = os.path.split(path)
             if (place := (real_folder(folder), name)) in owners:
-                raise VjfaceError(f"{table.path}: {path} is already in {owners[place]}")
-            owners[place] = table.path
+                earlier = f"{path} is already in {owners[place]}"
+                raise VjfaceError(f"{table.path}: {spelling!r} is listed twice: {earlier}")
+            owners[place] = f"{table.path}, as {spelling!r}"
 
 
 def _columns(located: Located, label: str | None, index: np.ndarray) -> list[np.ndarray]:

@@ -24,7 +24,7 @@ _NAMES_LEVELS_UP = 2
 def read(table: BoxTable, files: Sequence[Path], root: Path, folders: list[Path]) -> None:
     """If the files are a folder's truth, an image that has none holds no objects."""
     whole = table.path == root
-    has_key_points = _read_classes(table, root)
+    has_key_points = read_classes(table, root)
     stems = {file: file.relative_to(root).with_suffix("").as_posix() for file in files}
     table.folder = folder = folder_with_any(folders, list(stems.values())[:100]) or folders[0]
     by_stem: dict[str, list[Path]] = {}
@@ -76,7 +76,7 @@ def read_settings(file: Path) -> dict[str, Any]:
     return settings
 
 
-def _read_classes(table: BoxTable, root: Path) -> bool:
+def read_classes(table: BoxTable, root: Path) -> bool:
     """From the nearest file that names them. Returns whether it declares key points."""
     place = Path(os.path.abspath(root))  # noqa: PTH100
     for folder in (place, *place.parents[:_NAMES_LEVELS_UP]):
@@ -89,8 +89,9 @@ def _read_classes(table: BoxTable, root: Path) -> bool:
                 table.label_of_id = {str(index): str(name) for index, name in pairs}
                 return "kpt_shape" in settings
         if file := next(filter(is_file, (folder / name for name in _NAME_LISTS)), None):
-            lines = table.filled_lines(table.read_text(file))
-            table.label_of_id = {str(index): name for index, name in enumerate(lines)}
+            # As in LabelImg and Darknet, a blank line between names takes a number too.
+            lines = map(str.strip, re.split(r"\r*\n|\r", table.read_text(file).strip()))
+            table.label_of_id = {str(index): name for index, name in enumerate(lines) if name}
             return False
     table.labels_are_ids = True
     return False
