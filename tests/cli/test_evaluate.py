@@ -3,6 +3,7 @@ import errno
 import hashlib
 import json
 import shutil
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from PIL import Image
 from tests.formats.annotations.samples import write, write_set
 from tests.photographs import ASTRONAUT, ASTRONAUT_FACE, ROOT
 from vjface import Detector, evaluate_images
+from vjface.cascade import ScanSettings
 from vjface.cli import main
 from vjface.report import evaluation, legend
 
@@ -94,6 +96,12 @@ def test_the_output_of_detect_reads_back_to_the_models_figures_in_every_format()
     scan = figures["bundled"]["settings"]["scan"]
     assert (scan["min_size"], scan["scale_factor"]) == (60, Detector().cascade.scan.scale_factor)
     assert figures["bundled"]["images"]["recall_at_false_positives"]["10"] == 1
+
+
+def test_the_recorded_scan_has_the_models_own_sizes():
+    cascade = replace(Detector().cascade, scan=ScanSettings(min_size=70, max_size=90))
+    scan = evaluate_images("t.csv", model=Detector(cascade, max_size=80)).settings["scan"]
+    assert (scan["min_size"], scan["max_size"]) == (70, 80)
 
 
 def test_windows_skip_and_name_an_unreadable_file():

@@ -9,7 +9,7 @@ from PIL import Image
 from sklearn import metrics
 
 from tests.photographs import ASTRONAUT, ASTRONAUT_FACE
-from tests.reference import random_cascade
+from tests.reference import random_cascade, random_channel_cascade
 from vjface.crops import crop_window
 from vjface.detection.cost import scanned_ranks
 from vjface.detection.scan import Scanner
@@ -150,6 +150,23 @@ def test_arrays_give_what_their_files_give(tmp_path):
     for unusable in (stack[0], stack[:0], [stack[0], np.zeros(5)]):
         with pytest.raises(OptionError):
             evaluate_windows(unusable, mixed, model=CASCADE)
+
+
+def test_a_model_that_reads_colour_gets_it(tmp_path):
+    cascade = random_channel_cascade(np.random.default_rng(0), [4, 4])
+    scanner = Scanner(cascade)
+    faces = noise_files(tmp_path / "faces", 20, (24, 32, 3))
+    others = noise_files(tmp_path / "others", 1, (60, 70, 3))
+    crops, (photo,) = ([np.asarray(Image.open(path)) for path in each] for each in (faces, others))
+    ranks = scanner.rank_windows(np.stack([crop_window(each, cascade, 0) for each in crops]))
+    scanned = np.concatenate(list(scanned_ranks(scanner, photo)))
+    expected = curve_of(ranks, scanned)
+    for sides in ((faces, others), (np.stack(crops), [photo])):
+        curve = evaluate_windows(*sides, model=cascade).curve
+        assert (curve.thresholds.tolist(), curve.auc) == (
+            expected.thresholds.tolist(),
+            expected.auc,
+        )
 
 
 @pytest.mark.parametrize(("border", "how"), [(-0.17, "tightly"), (0.5, "loosely")])

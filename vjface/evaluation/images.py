@@ -143,13 +143,9 @@ def _detect(
 
 def _scan_settings(detector: Detector) -> dict[str, Any]:
     """The model's own, and over them the options that were given."""
-    options = {
-        name: None if (value := getattr(detector, name)) is None else float(value)
-        for name in ("min_size", "max_size", "min_score")
-    }
-    own = asdict(detector.cascade.scan)
-    factor = float(detector.scale_factor or own["scale_factor"])
-    return own | options | {"scale_factor": factor, "min_neighbors": int(detector.min_neighbors)}
+    names = ("scale_factor", "min_size", "max_size", "min_score")
+    given = {name: float(value) for name in names if (value := getattr(detector, name)) is not None}
+    return asdict(detector.cascade.scan) | given | {"min_neighbors": int(detector.min_neighbors)}
 
 
 def _frames(truth: Truth) -> np.ndarray:

@@ -19,7 +19,7 @@ from vjface.errors import OptionError, VjfaceError
 from vjface.evaluation.curves import RocCurve, count_reaching, roc_from_counts, roc_thresholds
 from vjface.evaluation.framing import MARGINS, SAMPLE_SIZE, suggest_margin
 from vjface.formats.folders import AnyPath, find_images
-from vjface.formats.images import load_grey
+from vjface.formats.images import load_pixels
 from vjface.formats.models import load_model
 from vjface.parallel import ordered_map
 
@@ -103,9 +103,10 @@ def evaluate_windows(
 ) -> WindowResult:
     """Rank crops and backgrounds with `model`, by default the bundled one.
 
-    Each side is an (N, H, W) array, a file or folder, or a sequence of images, files and folders.
-    A non-face image the size of the face crops is one window, and a larger one is scanned. Memory
-    does not grow with the count of windows. `progress(done, total)` counts images.
+    Each side is an (N, H, W) or (N, H, W, 3) array, a file or folder, or a sequence of images,
+    files and folders. A non-face image the size of the face crops is one window, and a larger one
+    is scanned. Memory does not grow with the count of windows. `progress(done, total)` counts
+    images.
     """
     if not MIN_MARGIN <= margin <= MAX_MARGIN:
         raise OptionError(f"--margin must be from {MIN_MARGIN} to {MAX_MARGIN}, not {margin}")
@@ -185,27 +186,27 @@ def _batches(images: list[_Image]) -> Iterator[list[_Image]]:
             start, size = end, 0
 
 
-def _loaded(images: list[_Image], batch: _Batch) -> Iterator[np.ndarray]:
+def _loaded(scanner: Scanner, images: list[_Image], batch: _Batch) -> Iterator[np.ndarray]:
     """The pixels of each image, with their shapes and the unreadable files noted in `batch`."""
     for image in images:
         try:
-            grey = load_grey(image)
+            pixels = load_pixels(image, scanner.cascade.family.needs_colour)
         except VjfaceError as error:
             if not isinstance(image, str):
                 raise
             batch.errors.append(str(error))
         else:
-            batch.shapes.append(grey.shape)
-            yield grey
+            batch.shapes.append(pixels.shape[:2])
+            yield pixels
 
 
 def _better_margin(scanner: Scanner, margin: float, faces: list[_Image]) -> float | None:
     some = faces[:: len(faces) // SAMPLE_SIZE + 1]
     # Only the windows are kept, as the crops may be large.
     windows: dict[float, list[np.ndarray]] = {each: [] for each in (margin, *MARGINS)}
-    for grey in _loaded(some, _Batch(np.empty(0), [], [])):
+    for pixels in _loaded(scanner, some, _Batch(np.empty(0), [], [])):
         for each, cut in windows.items():
-            cut.append(crop_window(grey, scanner.cascade, each))
+            cut.append(crop_window(pixels, scanner.cascade, each))
     ranks = {each: _rank(scanner, cut) for each, cut in windows.items()}
     return suggest_margin(ranks, margin, len(scanner.cascade.stages))
 
@@ -216,7 +217,9 @@ def _rank(scanner: Scanner, windows: list[np.ndarray]) -> np.ndarray:
 
 def _rank_faces(scanner: Scanner, margin: float, images: list[_Image]) -> _Batch:
     batch = _Batch(np.empty(0), [], [])
-    windows = [crop_window(grey, scanner.cascade, margin) for grey in _loaded(images, batch)]
+    windows = [
+        crop_window(pixels, scanner.cascade, margin) for pixels in _loaded(scanner, images, batch)
+    ]
     return batch._replace(values=_rank(scanner, windows))
 
 
@@ -225,13 +228,13 @@ def _count_non_faces(
 ) -> _Batch:
     batch = _Batch(np.zeros(len(thresholds), np.int64), [], [])
     counts, windows = batch.values, []
-    for grey in _loaded(images, batch):
+    for pixels in _loaded(scanner, images, batch):
         scanned = 0
-        for ranks in () if grey.shape in crops else scanned_ranks(scanner, grey):
+        for ranks in () if pixels.shape[:2] in crops else scanned_ranks(scanner, pixels):
             counts += count_reaching(ranks, thresholds)
             scanned += len(ranks)
         # Also an image that is larger than the crops, but too small for the window.
         if not scanned:
-            windows.append(crop_window(grey, scanner.cascade, margin))
+            windows.append(crop_window(pixels, scanner.cascade, margin))
     counts += count_reaching(_rank(scanner, windows), thresholds)
     return batch
