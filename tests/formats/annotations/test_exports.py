@@ -249,3 +249,20 @@ def test_detections_whose_classes_are_under_an_unknown_heading_are_refused():
 def test_a_coco_angle_of_unknown_unit_is_refused():
     with pytest.raises(VjfaceError, match=r"annotation 1: the box is turned.*'angle'"):
         load_truth(coco(cat={"angle": 1.57}))
+
+
+@pytest.mark.parametrize("typed", ["Cat", "CAT.", "\uff43\uff41\uff54"])
+def test_a_class_typed_in_two_ways_is_one(typed):
+    rows = f"{CSV},score,class / a.jpg,20,30,40,40,1,cat / a.jpg,120,30,40,40,1,{typed}"
+    assert boxes(file(rows)) == boxes("t.txt", "cat") == boxes("t.txt", typed) == [CAT, DOG]
+    assert found("t.txt", coco(), "cat") == [CAT, DOG]
+
+
+def test_single_letters_and_declared_classes_stay_apart():
+    assert boxes(file(f"{CSV},class / a.jpg,20,30,40,40,A / a.jpg,120,30,40,40,a"), "A") == [CAT]
+    assert boxes(coco(names=("Cat", "cat")), "Cat") == [CAT]
+
+
+def test_a_pasted_no_break_space_finds_its_picture():
+    picture("my cat.jpg")
+    assert boxes(file(f"{CSV} / my\xa0cat.jpg,20,30,40,40")) == [CAT]

@@ -1,5 +1,6 @@
 """Which class is meant: by `--class` in the truth, and by a detector's labels."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,14 +16,26 @@ class Classes(NamedTuple):
     chosen: str | None
 
     def meaning(self, label: str) -> str:
-        """A name goes before an id that is spelled the same."""
-        return label if label in self.names else self.name_of_id.get(label, label)
+        """A name goes before an id that is spelled the same, and both before a loose spelling."""
+        if label in self.names:
+            return label
+        alike = (name for name in sorted(self.names) if _loose(name) == _loose(label))
+        return self.name_of_id.get(label) or next(alike, label)
+
+
+def _loose(label: str) -> str:
+    """One spelling for "cat", "Cat" and "cat.", as people type them. "A" and "a" stay apart."""
+    plain = " ".join(unicodedata.normalize("NFKC", label).rstrip(".").split())
+    return plain.casefold() if len(plain) > 1 else label
 
 
 def choose_class(tables: Sequence[BoxTable], asked: str | None) -> Classes:
-    used = sorted({name for table in tables for name in table.labels})
+    labels = sorted({name for table in tables for name in table.labels})
     name_of_id = {id_: name for table in tables for id_, name in table.label_of_id.items()}
-    classes = Classes(frozenset([*used, *name_of_id.values()]), name_of_id, None)
+    # Classes that a data set declares are distinct, however alike their names.
+    names = {_loose(name): name for name in [*labels, *name_of_id.values()]}
+    classes = Classes(frozenset([*names.values(), *name_of_id.values()]), name_of_id, None)
+    used = sorted(set(map(classes.meaning, labels)))
     choices = f"{tables[0].path} has the classes {listed(used)}"
     if asked is None:
         if len(used) > 1:
@@ -45,9 +58,6 @@ def _check_class_applies(table: BoxTable, chosen: str) -> None:
                 f"if it is among {listed(list(table.unread_columns))}, rename that to 'class'"
             )
         table.notes.append(f"{table.path} names no classes, so all its boxes count as {chosen!r}")
-    alike = [name for name in table.labels if name != chosen and name.lower() == chosen.lower()]
-    if alike:
-        table.notes.append(f"{table.path}: boxes of {listed(alike)} do not count as {chosen!r}")
 
 
 def labels_to_score(table: BoxTable, classes: Classes) -> list[str]:

@@ -1,6 +1,7 @@
 """Where the images of a truth file are."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -92,8 +93,11 @@ def locate(names: list[str], folders: list[Path]) -> list[Path]:
 
 
 def _respellings(name: str) -> list[str]:
-    """Without the folders of another machine, a server's escapes, or an outdated extension."""
-    plain = unquote(name).rpartition("?d=")[2]
+    """Without the folders of another machine, a server's escapes, or an outdated extension.
+
+    A pasted no-break space, or an accent as macOS spells it, becomes the usual character.
+    """
+    plain = unicodedata.normalize("NFKC", unquote(name)).rpartition("?d=")[2]
     spellings = list(dict.fromkeys([name, *endings(name), plain, *endings(plain)]))
     if name.lower().endswith(IMAGE_SUFFIXES):
         spellings += [each.rpartition(".")[0] for each in spellings]

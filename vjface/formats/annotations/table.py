@@ -168,9 +168,9 @@ class BoxTable:
             sizes[list(self.sizes)] = list(self.sizes.values())
         return sizes
 
-    def of_class(self, *labels: str | None) -> np.ndarray:
+    def of_class(self, *labels: str) -> np.ndarray:
         """(N,) mask of the boxes that have one of these labels, or no label at all."""
-        kinds = [self.labels.get(label or "", -1) for label in labels]
+        kinds = [self.labels[label] for label in labels]
         return np.isin(self._column(7), [-1, *kinds])
 
     def read_bytes(self, path: Path) -> bytes:

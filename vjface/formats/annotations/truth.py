@@ -120,7 +120,7 @@ def load_truth(
         its_names = list(each.table.names)
         names += [its_names[image] for image in kept]
         found += [each.paths[image] for image in kept]
-        columns.append(_columns(each, classes.chosen, index))
+        columns.append(_columns(each, classes, index))
     _refuse_repeated_images(located)
     sizes, indices, boxes, ignore, ellipses = map(np.concatenate, zip(*columns, strict=True))
     digests = [digest for table in tables for digest in table.digests]
@@ -149,11 +149,12 @@ def _refuse_repeated_images(located: list[Located]) -> None:
             owners[place] = f"{table.path}, as {spelling!r}"
 
 
-def _columns(located: Located, label: str | None, index: np.ndarray) -> list[np.ndarray]:
+def _columns(located: Located, classes: Classes, index: np.ndarray) -> list[np.ndarray]:
     """The table's share of `Truth`'s arrays. `index` (I,) gives its images' places, or -1."""
     table = located.table
     images = index.take(table.images)
-    keep = table.of_class(label) & (images >= 0)
+    labels = [label for label in table.labels if classes.meaning(label) == classes.chosen]
+    keep = table.of_class(*labels) & (images >= 0)
     sizes = picture_sizes(table, located.paths, np.unique(table.images.compress(keep)))
     boxes = scaled_boxes(table, sizes)
     shares = visible_shares(table, boxes, sizes)
