@@ -158,7 +158,13 @@ def test_only_a_files_first_page_is_scored(format_name):
         write_detections(pages, stream, format_name)
     found = read_detections("found", truth_of("a.tif", "b.jpg"))
     assert found.images.tolist() == [0, 1, 1]
-    assert found.notes[0].startswith("left out 2 detections on later pages")
+    assert found.notes[0] == "found: left out 2 boxes that are not on a first page"
+    assert load_truth("found").images.tolist() == [0, 1, 1]
+
+
+def test_a_scan_of_one_page_may_have_any_page_number():
+    path = write(Path("book.csv"), "image,x,y,w,h,page\np7.png,1,1,9,9,7\npiv.png,1,1,9,9,iv")
+    assert len(load_truth(path).boxes) == 2
 
 
 @pytest.mark.parametrize("format_name", ["csv", "json", "coco"])

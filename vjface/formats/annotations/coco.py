@@ -70,7 +70,7 @@ def _read_images(table: BoxTable, images: list[Any]) -> set[str]:
     for position, image in enumerate(images, 1):
         table.place = f"image {position}"
         name, image_id = member(image, "file_name", str), word(image, "id")
-        if table.skips_page(image.get("page"), 0):
+        if table.skips_page(name, image.get("page"), 0):
             later_pages.add(image_id)
             continue
         index = table.add_image(name)

@@ -20,7 +20,7 @@ def counted_rows(table: BoxTable, texts: Iterable[str]) -> Iterator[tuple[int, l
             if len(words := name.split()) > 1 and set(words) == {"0"}:
                 continue
             later = _LATER_PAGE.fullmatch(name)
-            if later and table.is_detections and later[1] == previous:
+            if later and later[1] == previous:
                 table.later_page_boxes += len(list(_rows(lines, name)))
                 continue
             previous, image, rows = name, table.add_image(name), []

@@ -101,7 +101,7 @@ def _read_row(
     if _SUMMARY_ROW.fullmatch(name):
         raise ValueError(f"{name!r} starts a summary, not an image's row; remove it")
     cells = [row[index].strip() for index in header.box]
-    if header.page is not None and table.skips_page(row[header.page], any(cells)):
+    if header.page is not None and table.skips_page(name, row[header.page], any(cells)):
         return
     image = table.add_image(name)
     if header.part is not None:

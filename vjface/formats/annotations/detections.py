@@ -43,12 +43,8 @@ def read_detections(source: AnyPath | Mapping[AnyPath, Detections], truth: Truth
         sizes = np.vstack([truth.sizes, np.full((len(truth.unlabelled), 2), np.nan)])
         boxes = scaled_boxes(table, sizes.take(indices, axis=0))
     keep = table.of_class(*labels_to_score(table, truth.classes))
-    for count, where in (
-        (int((keep & (images >= labelled)).sum()), "in images that have no labels"),
-        (table.later_page_boxes, "on later pages, as truth describes a file's first page"),
-    ):
-        if count:
-            table.notes.append(f"left out {count:,} detections {where}")
+    if count := int((keep & (images >= labelled)).sum()):
+        table.notes.append(f"left out {count:,} detections in images that have no labels")
     keep &= images < labelled
     absent = labelled - int((np.unique(indices) < labelled).sum())
     kept = (each.compress(keep, axis=0) for each in (images, boxes, table.scores))

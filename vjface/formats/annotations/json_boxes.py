@@ -18,7 +18,7 @@ def read(table: BoxTable, entries: list[Any]) -> None:
         # An entry may also be one row of the CSV, as pandas writes its records.
         is_row = "x" in entry
         rows = [entry] if is_row else member(entry, "detections", list)
-        if table.skips_page(entry.get("page"), len(rows)):
+        if table.skips_page(name, entry.get("page"), len(rows)):
             continue
         image, model = table.add_image(name), first_word(entry, "model")
         if is_row and all(entry.get(key) in (None, "") for key in _SIDES):

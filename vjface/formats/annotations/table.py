@@ -67,6 +67,7 @@ class BoxTable:
         self.settings: Path | None = None
         self.ellipses: dict[int, Sequence[float]] = {}
         self._spellings: dict[str, int] = {}
+        self._paged: set[str] = set()
         self._rows = array("d")
 
     def __len__(self) -> int:
@@ -97,9 +98,18 @@ class BoxTable:
         if part_named(name) and not is_held_out(self.parts.get(image, "")):
             self.parts[image] = name
 
-    def skips_page(self, page: object, boxes: int) -> bool:
-        """Truth describes a file's first page, so the boxes of later ones are only counted."""
-        later = self.is_detections and page not in (None, "") and number(str(page)) > 1
+    def skips_page(self, name: str, page: object, boxes: int) -> bool:
+        """Only a file's first page is scored, so the boxes of later ones are only counted.
+
+        The scan of one page of a book may have a page number too. So a later page counts as such
+        after its file's first, or in a kind of file that usually has pages.
+        """
+        if not (whole := re.fullmatch(r"(\d+)([.,]0+)?", str(page).strip())):
+            return False
+        if int(whole[1]) == 1:
+            self._paged.add(name)
+        is_paged = name in self._paged or name.lower().endswith((".tif", ".tiff", ".gif"))
+        later = is_paged and int(whole[1]) > 1
         self.later_page_boxes += later * boxes
         return later
 
@@ -223,6 +233,8 @@ def reading(path: Path, is_detections: bool = False) -> Iterator[BoxTable]:
 
 
 def _check_whole(table: BoxTable) -> None:
+    if count := table.later_page_boxes:
+        table.notes.append(f"{table.path}: left out {count:,} boxes that are not on a first page")
     if table.undecoded and not all(map(is_utf8, table.labels)):
         raise VjfaceError(f"{table.undecoded}: {NOT_UTF8}")
     sides = table.boxes[:, 2:]
