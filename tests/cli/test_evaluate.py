@@ -195,7 +195,7 @@ def test_a_full_disk_leaves_the_earlier_report_whole(monkeypatch):
 
 
 @pytest.mark.filterwarnings("error:Glyph")
-def test_a_name_in_any_script_gets_a_label_that_can_be_read():
+def test_a_name_in_any_script_gets_a_label_that_can_be_read(caplog):
     # No font has U+0378, which is unassigned.
     names = ["人脸", "a\u0378", "Лицо"]
     files = [word for name in names for word in ("--detections", shutil.copy("found.csv", name))]
@@ -203,6 +203,7 @@ def test_a_name_in_any_script_gets_a_label_that_can_be_read():
     assert list(metrics()) == names
     assert list(legend.legend_labels(names).values())[1:] == ["detector 2 in the table", "Лицо"]
     assert "is 'detector 2 in the table' in the plots" in done.stderr
+    assert not caplog.records
 
 
 def test_one_part_of_a_data_set_is_scored_and_named():

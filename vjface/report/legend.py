@@ -23,16 +23,16 @@ def font_families(text: str) -> list[str] | None:
     """Installed fonts that together have every character of the text, if there are any."""
     missing, families = set(text), []
     # "Last Resort" has a placeholder for every character.
-    installed = {font.name for font in font_manager.fontManager.ttflist if font.weight == 400}
-    for family in (
-        DEFAULT_FAMILY,
-        *sorted(each for each in installed if "Last Resort" not in each),
-    ):
+    fonts = [
+        font
+        for font in font_manager.fontManager.ttflist
+        if (font.weight, font.style) == (400, "normal") and "Last Resort" not in font.name
+    ]
+    for font in sorted(fonts, key=lambda font: (font.name != DEFAULT_FAMILY, font.name)):
         with suppress(OSError, RuntimeError, ValueError):  # A font that cannot be opened.
-            wanted = font_manager.FontProperties(family=[family])
-            font = font_manager.get_font(font_manager.findfont(wanted, fallback_to_default=False))
-            if covered := {letter for letter in missing if font.get_char_index(ord(letter))}:
-                families.append(family)
+            glyphs = font_manager.get_font(font.fname)
+            if covered := {letter for letter in missing if glyphs.get_char_index(ord(letter))}:
+                families.append(font.name)
                 missing -= covered
         if not missing:
             return families
