@@ -180,3 +180,18 @@ def test_crops_framed_unlike_the_window_get_the_margin_to_pass(border, how):
     assert how in result.notes[0] and f"--margin {result.suggested_margin}" in result.notes[0]
     mended = evaluate_windows(faces, others, margin=result.suggested_margin)
     assert mended.accepted[0] > result.accepted[0] and mended.notes == ()
+
+
+def test_crops_that_no_margin_helps_are_pointed_out_too():
+    noise = np.random.default_rng(0).integers(256, size=(30, 24, 24), dtype=np.uint8)
+    (note,) = evaluate_windows(noise[:20], noise[20:]).notes
+    assert "accepts few of the crops" in note and "--margin" in note
+
+
+@pytest.mark.slow
+def test_cbcls_tight_crops_get_a_margin_that_helps(shared_data):
+    faces, folder = (shared_data / "cbcl" / "test" / name for name in ("face", "non-face"))
+    others = sorted(folder.iterdir())[::20]
+    result = evaluate_windows(faces, others)
+    assert "more tightly" in result.notes[0]
+    assert evaluate_windows(faces, others, margin=result.suggested_margin).auc > result.auc + 0.1

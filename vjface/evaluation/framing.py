@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 SAMPLE_SIZE = 200
-MARGINS = (-0.25, -0.2, -0.15, -0.1, -0.05, 0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75)
-# The crops must get this much further, as a share of the stages, and by this many standard errors.
-_LEAST_GAIN, _LEAST_ERRORS = 0.1, 3
+MARGINS = (*(twentieths / 20 for twentieths in range(-7, 7)), 0.4, 0.5, 0.75)
+# The crops must get further by this share, by this many stages, and by this many standard errors.
+_LEAST_SHARE, _LEAST_STAGES, _LEAST_ERRORS = 0.25, 0.4, 3
 
 
 def suggest_margin(ranks: Mapping[float, np.ndarray], current: float, stages: int) -> float | None:
@@ -21,4 +21,5 @@ def suggest_margin(ranks: Mapping[float, np.ndarray], current: float, stages: in
     best = max(ranks, key=lambda margin: ranks[margin].mean())
     gains = ranks[best].clip(max=stages) - before
     by_chance = _LEAST_ERRORS * gains.std(ddof=1) / len(gains) ** 0.5
-    return best if gains.mean() > max(_LEAST_GAIN * stages, by_chance) else None
+    least = max(_LEAST_SHARE * before.mean(), _LEAST_STAGES, by_chance)
+    return best if gains.mean() > least else None

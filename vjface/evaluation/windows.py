@@ -25,6 +25,7 @@ from vjface.parallel import ordered_map
 
 FALSE_ALARM_POWERS = range(1, 7)
 MIN_MARGIN, MAX_MARGIN = -0.4, 10
+_FEW_ACCEPTED = 0.1
 # Crops are only ranked quickly in large batches; photographs are shared out in small ones.
 _BATCH_IMAGES, _BATCH_BYTES = 2048, 2**20
 
@@ -50,7 +51,11 @@ class WindowResult:
     def notes(self) -> tuple[str, ...]:
         """What a reader of the figures should know."""
         if self.suggested_margin is None:
-            return ()
+            few = (
+                "the model accepts few of the crops. If they are framed unlike its window, "
+                "no --margin that was tried makes up for it: score whole images with --truth"
+            )
+            return (few,) if self.accepted[0] < _FEW_ACCEPTED * self.curve.positives else ()
         how = "tightly" if self.suggested_margin < self.margin else "loosely"
         note = (
             f"the crops are framed more {how} than the model's window, "
