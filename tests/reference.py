@@ -105,3 +105,21 @@ def random_channel_cascade(rng, stage_sizes, **scan):
     stages = tuple(stage._replace(trees=tuple(map(moved, stage.trees))) for stage in stages)
     settings = replace(ScanSettings(stride=4, stretch=False), **scan)
     return Cascade((32, 24), (0, 0, 32, 24), stages, scan=settings, features="channels")
+
+
+def random_lbp_cascade(rng, window, stage_sizes):
+    """The same with LBP features and random sets of codes. Some nodes share a feature."""
+
+    def grid():
+        width, height = (3 * int(rng.integers(1, side // 3 + 1)) for side in window)
+        x, y = (int(rng.integers(room + 1)) for room in (window[0] - width, window[1] - height))
+        return Feature((Rectangle(x, y, width, height, 1),))
+
+    def recoded(tree):
+        grids = {node.feature: grid() for node in tree.nodes}
+        nodes = (Node(grids[n.feature], int.from_bytes(rng.bytes(32)), *n[2:]) for n in tree.nodes)
+        return tree._replace(nodes=tuple(nodes))
+
+    cascade = random_cascade(rng, (12, 12), stage_sizes, carry=False, trees=True)
+    stages = tuple(s._replace(trees=tuple(map(recoded, s.trees))) for s in cascade.stages)
+    return Cascade(window, (0, 0, *window), stages, carry=False, features="lbp")

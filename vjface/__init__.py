@@ -10,6 +10,7 @@ lazy from vjface.boosting.adaboost import adaboost
 lazy from vjface.boosting.stumps import best_stump
 lazy from vjface.boxes import Detections
 lazy from vjface.cascade import Cascade
+lazy from vjface.cascade_classifier import CascadeClassifier
 lazy from vjface.detector import Detector, detect
 lazy from vjface.errors import OptionError, VjfaceError
 lazy from vjface.evaluation import evaluate_images, evaluate_windows, roc_curve
@@ -22,6 +23,7 @@ lazy from vjface.training.trainer import train
 
 __all__ = [
     "Cascade",
+    "CascadeClassifier",
     "Detections",
     "Detector",
     "FileResult",

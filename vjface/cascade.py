@@ -21,6 +21,7 @@ class Node(NamedTuple):
     """Go `left` when the normalised feature is below `threshold`; a tie goes `right`.
 
     A child above 0 is a later node of the same tree. Any other is the leaf at minus that index.
+    For an LBP feature, `threshold` is the set of codes that go left; see `lbp.members`.
     """
 
     feature: Feature

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vjface.cascade import Cascade, Tree
+from vjface.features import lbp
 from vjface.features.rectangles import Feature, feature_sums
 
 
@@ -25,8 +26,11 @@ def classify(cascade: Cascade, windows: np.ndarray) -> Verdicts:
         alive = passed == number
         features = list({feature for tree in stage.trees for feature in tree.features})
         some, factors = patches[alive], normalisers[alive]
-        sums = feature_sums(some, features).T.astype(np.float32)
-        values = dict(zip(features, sums * factors, strict=True))
+        if cascade.family.by_codes:
+            found = lbp.codes(some, features).T
+        else:
+            found = feature_sums(some, features).T.astype(np.float32) * factors
+        values = dict(zip(features, found, strict=True))
         votes = sum(tree_votes(tree, values.__getitem__).astype(float) for tree in stage.trees)
         totals[alive] += votes
         scores = totals[alive] if cascade.carry else votes
@@ -35,11 +39,17 @@ def classify(cascade: Cascade, windows: np.ndarray) -> Verdicts:
 
 
 def tree_votes(tree: Tree, values_of: Callable[[Feature], np.ndarray]) -> np.ndarray:
-    """(N,) float32 votes, given each feature's (N,) float32 values."""
+    """(N,) float32 votes, given each feature's (N,) float32 values or uint8 codes."""
     values = {feature: values_of(feature) for feature in tree.features}
-    below = [values[node.feature] < np.float32(node.threshold) for node in tree.nodes]
+    below = [_goes_left(values[node.feature], node.threshold) for node in tree.nodes]
     leaves = leaves_reached([(node.left, node.right) for node in tree.nodes], below)
     return np.array(tree.leaves, np.float32).take(leaves)
+
+
+def _goes_left(values: np.ndarray, threshold: float) -> np.ndarray:
+    if values.dtype == np.uint8:
+        return lbp.members(threshold).take(values)
+    return values < np.float32(threshold)
 
 
 def leaves_reached(children: Sequence[tuple[int, int]], below: Sequence[np.ndarray]) -> np.ndarray:

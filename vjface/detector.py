@@ -18,6 +18,8 @@ from vjface.errors import OptionError
 from vjface.formats.folders import AnyPath
 from vjface.formats.images import MAX_PIXELS, ImageSource, load_pixels
 from vjface.formats.models import load_model
+lazy from vjface.detection.opencv.levels import to_grey
+lazy from vjface.detection.opencv.search import Request, scored_search
 
 Region = tuple[int, int, int, int]
 
@@ -36,7 +38,7 @@ class Detector:
     min_size, max_size: box widths in pixels. Default: the model's range.
     min_score: from 0 to 1. Default: the model's threshold.
     min_neighbors: as in OpenCV, a box needs more than this many windows.
-        For a cascade of OpenCV's, it replaces the default threshold.
+        For a cascade of OpenCV's, it gives OpenCV's boxes, with no default threshold.
     """
 
     cascade: Cascade = field(repr=False)
@@ -44,7 +46,7 @@ class Detector:
     min_size: float | None
     max_size: float | None
     min_score: float
-    min_neighbors: int
+    min_neighbors: int | None
     _scanner: Scanner = field(repr=False)
 
     def __init__(
@@ -76,14 +78,18 @@ class Detector:
             min_size=min_size,
             max_size=max_size,
             min_score=min_score,
-            min_neighbors=min_neighbors or 0,
+            min_neighbors=min_neighbors if cascade.is_opencvs else min_neighbors or 0,
             _scanner=Scanner(cascade),
         )
 
     @property
     def needs_colour(self) -> bool:
-        """Whether the model reads colour. Others need only the grey image."""
-        return self.cascade.family.needs_colour
+        """Whether the model reads colour, or makes its own grey. Others need only grey."""
+        return self.cascade.family.needs_colour or self._is_as_opencv
+
+    @property
+    def _is_as_opencv(self) -> bool:
+        return self.cascade.is_opencvs and self.min_neighbors is not None
 
     def __call__(self, image: ImageSource, region: Region | None = None) -> Detections:
         """Search a file, bytes, a PIL image or an array, or only its `region`: x, y, width, height.
@@ -92,23 +98,33 @@ class Detector:
         """
         whole = load_pixels(image, self.needs_colour, page=None)
         pixels, corner = _crop(whole, region)
+        found = self._search_as_opencv(pixels) if self._is_as_opencv else self._search(pixels)
+        size = whole.shape[1], whole.shape[0]
+        return Detections(found.boxes + np.array([*corner, 0, 0]), found.scores, size)
+
+    def _search_as_opencv(self, pixels: np.ndarray) -> Detections:
+        factor = self.scale_factor or self.cascade.scan.scale_factor
+        least, most = (self.min_size or 0, 0), (self.max_size or math.inf, math.inf)
+        request = Request(factor, int(self.min_neighbors or 0), least, most)
+        found = scored_search(self._scanner, to_grey(pixels), request)
+        return found[found.scores >= self.min_score]
+
+    def _search(self, pixels: np.ndarray) -> Detections:
         area = pixels.shape[0] * pixels.shape[1]
         if self.min_size and area * (self.cascade.box[2] / self.min_size) ** 2 > MAX_PIXELS:
             raise OptionError(
                 f"--min-size {self.min_size:g} would enlarge the image past the limit of "
                 f"{MAX_PIXELS // 10**6} megapixels"
             )
-        found = find_objects(
+        return find_objects(
             self._scanner,
             pixels,
             scale_factor=self.scale_factor,
             min_size=self.min_size,
             max_size=self.max_size,
-            min_neighbors=self.min_neighbors,
+            min_neighbors=self.min_neighbors or 0,
             min_score=self.min_score,
         )
-        size = whole.shape[1], whole.shape[0]
-        return Detections(found.boxes + np.array([*corner, 0, 0]), found.scores, size)
 
     def __reduce__(self) -> tuple:
         # An Executor sends the detector with every image, so each process keeps what it unpacked.

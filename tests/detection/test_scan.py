@@ -7,7 +7,7 @@ import pytest
 from tests import reference
 from vjface.cascade import ScanSettings, Stage
 from vjface.classify import classify
-from vjface.detection.fast import sheets, tables
+from vjface.detection.fast import plans, questions, readers, sheets
 from vjface.detection.fast.votes import exact_type
 from vjface.detection.merge import merge
 from vjface.detection.pipeline import find_objects
@@ -20,7 +20,20 @@ def verdict(cascade, pixels, x, y):
     return tuple(column.item() for column in classify(cascade, window))
 
 
-@pytest.mark.parametrize("most_copied", [0, 30_000, 1e9])
+@pytest.fixture(params=["planned", "_SLICE", "_GATHER", "_FROM_COPY", "by column"])
+def _each_way(request, monkeypatch):
+    """Make each way of reading windows the cheapest, in small blocks."""
+    monkeypatch.setattr(questions.Sums, "block", 400)
+    if request.param.startswith("_"):
+        for cost in {"_SLICE", "_GATHER", "_FROM_COPY"} - {request.param}:
+            monkeypatch.setattr(plans, cost, 1e6)
+    elif request.param == "by column":
+        monkeypatch.setattr(plans, "_RUN", 0)
+        monkeypatch.setattr(readers, "_MANY_SLICED", 0)
+        monkeypatch.setattr(readers, "_MANY_GATHERED", 0)
+
+
+@pytest.mark.usefixtures("_each_way")
 @pytest.mark.parametrize(
     ("window", "stride", "carry", "trees"),
     [
@@ -30,11 +43,7 @@ def verdict(cascade, pixels, x, y):
         ((30, 28), 2, True, False),
     ],
 )
-def test_scan_equals_a_window_by_window_loop(
-    monkeypatch, window, stride, carry, trees, most_copied
-):
-    monkeypatch.setattr(tables, "_MOST_COPIED", most_copied)
-    monkeypatch.setattr(tables, "_BLOCK", 400)
+def test_scan_equals_a_window_by_window_loop(monkeypatch, window, stride, carry, trees):
     monkeypatch.setattr(sheets, "TILE_SIDE", 20)
     rng = np.random.default_rng(stride)
     cascade = reference.random_cascade(rng, window, [2, 9, 1, 1, 2, 20], carry, trees, on_grid=4)
@@ -155,9 +164,8 @@ def test_votes_are_added_in_float32_only_where_that_is_exact(vote, expected):
 
 
 @pytest.mark.parametrize("refine_after", [None, 2])
-@pytest.mark.parametrize("most_copied", [0, 1e9])
-def test_channel_features_get_the_plain_verdicts_too(monkeypatch, most_copied, refine_after):
-    monkeypatch.setattr(tables, "_MOST_COPIED", most_copied)
+@pytest.mark.usefixtures("_each_way")
+def test_channel_features_get_the_plain_verdicts_too(monkeypatch, refine_after):
     monkeypatch.setattr(sheets, "TILE_SIDE", 30)
     rng = np.random.default_rng(0)
     cascade = reference.random_channel_cascade(rng, [2, 9, 1, 1, 2, 20], refine_after=refine_after)
@@ -172,3 +180,19 @@ def test_channel_features_get_the_plain_verdicts_too(monkeypatch, most_copied, r
         found |= dict(zip(corners, hits.totals, strict=True))
     assert expected
     assert found == expected
+
+
+@pytest.mark.usefixtures("_each_way")
+@pytest.mark.parametrize(("window", "stride"), [((12, 9), 1), ((12, 15), 2), ((60, 57), 2)])
+def test_lbp_features_get_the_plain_verdicts_too(window, stride):
+    rng = np.random.default_rng(0)
+    cascade = reference.random_lbp_cascade(rng, window, [2, 9, 1, 20])
+    # Few grey levels give ties, and light ones overflow 16 bits in a large cell.
+    pixels = rng.integers(254, 256, (window[1] + 20, window[0] + 25), dtype=np.uint8)
+    pixels[::2, :30] //= 2
+    every = np.lib.stride_tricks.sliding_window_view(pixels, window[::-1])[::stride, ::stride]
+    passed, totals = classify(cascade, every.reshape(-1, *window[::-1]))
+    (sheet,) = sheets.pack([Level(pixels[None], 1, 0, stride)], window)
+    assert (passed == 4).any()
+    assert Scanner(cascade).scan(sheet).totals.tolist() == totals[passed == 4].tolist()
+    assert np.floor(Scanner(cascade).rank_sheet(sheet)).tolist() == passed.tolist()

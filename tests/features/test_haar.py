@@ -96,6 +96,5 @@ def test_narrow_features_are_those_that_no_image_can_overflow():
         for x, y, width, height, weight in feature.rectangles:
             weights[y : y + height, x : x + width] += weight
         expected.append(255 * weights.clip(0).sum() < 2**15)
-        assert corners.is_narrow(feature) == expected[-1]
     assert 0 < sum(expected) < 500
     assert FeatureSpace((30, 30)).allowed(rows).tolist() == rows[expected].tolist()

@@ -92,7 +92,7 @@ def test_every_setting_is_checked(kind):
         ((*RECTANGLE, 1), -1, "outside the 6x5 window"),
         ((*RECTANGLE, 2), 0, "is empty"),
         ((*RECTANGLE, 3), 1.5, "whole pixels"),
-        ((*RECTANGLE, 4), 0.5, "weight must be"),
+        ((*RECTANGLE, 4), 0, "weight must be"),
         ((*RECTANGLE, 4), 400_000, "too large to sum in 32 bits"),
     ],
 )

@@ -38,14 +38,10 @@ def test_opencvs_file_is_read_with_defaults_that_suit_it():
     assert (cascade.carry, cascade.min_deviation, cascade.scan.stretch) == (False, 10, False)
 
 
-def test_the_default_threshold_is_two_neighbours():
+def test_the_default_threshold_drops_the_boxes_of_few_windows():
     grey = photographs()[0][:250, 100:350]
-    by_score, by_count, every = (
-        Detector(CASCADES["eye"], **options)(grey)
-        for options in ({}, {"min_neighbors": 2}, {"min_score": 0})
-    )
-    assert 0 < len(by_score) < len(every)
-    assert np.array_equal(by_score.boxes, by_count.boxes)
+    usual, every = (Detector(CASCADES["eye"], min_score=least)(grey) for least in (None, 0))
+    assert 0 < len(usual) < len(every)
 
 
 def test_the_old_layout_numbers_leaves_in_node_order():
@@ -125,7 +121,7 @@ def test_comments_that_only_opencv_allows_are_read():
 @pytest.mark.parametrize(
     ("text", "old", "new", "cause"),
     [
-        (SAMPLE_XML, "HAAR", "LBP", "featureType 'LBP' is not supported"),
+        (SAMPLE_XML, "HAAR", "LBP", "feature 0: <rect> is missing"),
         (SAMPLE_XML, "HAAR", "HOG", "featureType 'HOG' is not supported"),
         (SAMPLE_XML, "</stages>", "", "malformed XML: mismatched tag: line"),
         (SAMPLE_XML, "opencv_storage", "annotation", "not an OpenCV cascade"),
@@ -137,13 +133,13 @@ def test_comments_that_only_opencv_allows_are_read():
         (SAMPLE_XML, "0 -1 0 0.1", "0 -1 3 0.1", "stage 1: tree 1: the feature index"),
         (SAMPLE_XML, "0 -1 0 0.1", "0 -1 -1 0.1", "the feature index"),
         (SAMPLE_XML, "0 -1 0 0.1", "0 -5 0 0.1", "child index -5"),
-        (SAMPLE_XML, "0 -1 0 0.1", "0 -1 0", "four numbers"),
+        (SAMPLE_XML, "0 -1 0 0.1", "0 -1 0", "4 numbers"),
         (SAMPLE_XML, "0 -1 0 0.1", "0 -1 0 .Nan", "numbers, not '0 -1 0 .Nan'"),
         (SAMPLE_XML, "-0.75 0.75", "-0.75", "must have 2 leaves"),
-        (SAMPLE_XML, "3 0 3 4 2.", "4 0 3 4 2.", "feature 0: rectangle (4, 0, 3, 4) is outside"),
+        (SAMPLE_XML, "3 0 3 4 2.0", "4 0 3 4 2.", "feature 0: rectangle (4, 0, 3, 4) is outside"),
         (SAMPLE_XML, "2 0 2 2 -1.", "1 0 2 2 -1.", "feature 2: tilted rectangle"),
-        (SAMPLE_XML, "3 0 3 4 2.", "3 0 3 4 2.5", "weight must be"),
-        (SAMPLE_XML, "<_>3 3 2 2 2.</_>", "<_>3 3 2 2 2.</_>" * 2, "count of rectangles"),
+        (SAMPLE_XML, "3 0 3 4 2.0", "3 0 3 4 2e9", "weight must be"),
+        (SAMPLE_XML, "<_>3 3 2 2 2.0</_>", "<_>3 3 2 2 2.</_>" * 2, "count of rectangles"),
         (SAMPLE_XML, '"eyJ', '"', "<vjfaceSettings>"),
         (OLD_XML, "<left_node>1", "<left_node>7", "child index 7"),
         (OLD_XML, "<size>6 5", "<size>6", "expected 2 numbers"),

@@ -3,34 +3,30 @@
 It gives the verdicts of `classify.py`, by the means in `fast/`.
 """
 
-from collections.abc import Iterator, Mapping
-from functools import reduce
+from collections.abc import Iterator
+from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from vjface.cascade import BONUS_OCTAVES, Cascade, Stage, Tree, rounded
-from vjface.detection.fast.copies import Copies
+from vjface.cascade import BONUS_OCTAVES, Cascade, rounded
+from vjface.detection.fast.plans import Plan, Planner
 from vjface.detection.fast.sheets import SHEET_PIXELS, Places, Sheet, stacked
-from vjface.detection.fast.tables import Tables
-from vjface.detection.fast.votes import StageVotes, exact_type
+from vjface.detection.fast.skips import skipped
+from vjface.detection.fast.tables import Tables, corner_shape
+from vjface.detection.fast.votes import Votes
 from vjface.detection.refine import corrected, correction_inputs, with_neighbours
-from vjface.features.corners import is_narrow
 
-# While this share of a sheet's windows is alive, scoring all is cheaper than picking them out.
-_DENSE_SHARE = 0.15
 _MOST_REFINED = 4096
-
-# A stage's trees, apart by the bits that their sums need: 16-bit tables are twice as fast to read.
-SplitStage = dict[int, StageVotes]
 
 
 class Survivors(NamedTuple):
-    """(N,) window numbers, and the sum of all the votes that each has had."""
+    """(N,) window numbers, the sum of all the votes that each has had, and its latest score."""
 
     windows: np.ndarray
     totals: np.ndarray
+    scores: np.ndarray
 
 
 class Hits(NamedTuple):
@@ -46,20 +42,11 @@ class Scanner:
 
     def __init__(self, cascade: Cascade) -> None:
         self.cascade = cascade
-        self._dtype = exact_type(cascade)
-        self._stages = [_lay_out(stage, cascade.cells, self._dtype) for stage in cascade.stages]
+        self._votes = votes = Votes(cascade)
+        self._planner = Planner(votes, corner_shape(cascade, votes.tilted))
+        self._widths = {kind.bits for kind, _ in votes.parts}
         self._thresholds = [float(np.float32(stage.threshold)) for stage in cascade.stages]
-        self._widths = {bits for stage in self._stages for bits in stage}
-        trees = (tree for stage in cascade.stages for tree in stage.trees)
-        self._tilted = any(node.feature.tilted for tree in trees for node in tree.nodes)
         self._correction = np.array(cascade.correction or (), np.float32)
-        self._unrefined = self._stages[: cascade.scan.refine_after]
-        self._joined = {
-            bits: StageVotes.joined(parts)
-            for bits in self._widths
-            if cascade.scan.refine_after
-            and (parts := [stage[bits] for stage in self._unrefined if bits in stage])
-        }
 
     def scan(self, sheet: Sheet, near_misses: bool = False) -> Hits:
         """The windows that are evidence of an object.
@@ -67,34 +54,35 @@ class Scanner:
         Large windows start with a `size_bonus`, and the last stage has `slack`. After
         `refine_after` stages, neighbours join; `near_misses` keeps those that fall later.
         """
-        cascade, tables, depth = self.cascade, self._tables(sheet), len(self._unrefined)
+        cascade, tables = self.cascade, self._tables(sheet)
         thresholds = self._thresholds[:-1] + [
             each - cascade.scan.slack for each in self._thresholds[-1:]
         ]
-        bonuses: np.ndarray = _bonuses(cascade, sheet).astype(self._dtype)
+        unrefined = thresholds[: cascade.scan.refine_after]
+        bonuses: np.ndarray = _bonuses(cascade, sheet).astype(self._votes.dtype)
         starts = bonuses.take(sheet.owners.ravel(), mode="wrap") if bonuses.any() else None
-        windows, totals = self._scan(sheet, tables, thresholds[:depth], starts)
-        places = sheet.places(windows)
-        if not (self._joined and len(windows)):
+        windows, totals, _ = self._scan(tables, unrefined, starts)
+        places, depth = sheet.places(windows), len(unrefined)
+        if not (cascade.scan.refine_after and depth and len(windows)):
             return Hits(places, totals, np.ones(len(windows)))
 
         places = with_neighbours(sheet, places, cascade.cells)
         totals, ranks = np.zeros(len(places.y)), np.zeros(len(places.y))
+        # Neighbours are spared the vetoes before the stage that they join at.
+        thresholds[: depth - 1] = [-np.inf] * (depth - 1)
         for start in range(0, len(totals), _MOST_REFINED):
             part = slice(start, start + _MOST_REFINED)
-            some = places.at(part)
-            copies = {bits: table.copies_at(some) for bits, table in tables.items()}
-            if len(windows := copies[16].windows):
-                sums = _votes_at(copies, self._joined, windows)
-                sums += bonuses.take(some.at(windows).tiles)
-                passed = sums >= thresholds[depth - 1]
-                survivors = Survivors(windows[passed], sums[passed])
-                recorded = ranks[part] if near_misses else None
-                windows, sums = self._sift(copies, survivors, depth, thresholds, recorded)
-                totals[part][windows], ranks[part][windows] = sums, len(thresholds)
-        kept = np.flatnonzero(ranks)
+            some, recorded = places.at(part), ranks[part] if near_misses else None
+            starts = bonuses.take(some.tiles)
+            windows, sums, _ = self._scan(tables.at(some), thresholds, starts, recorded, depth)
+            totals[part][windows], ranks[part][windows] = sums, len(thresholds)
+        kept = np.flatnonzero(ranks >= depth)
         progress = (ranks[kept] - depth + 1) / (len(thresholds) - depth + 1)
         return Hits(places.at(kept), totals[kept], progress)
+
+    def scan_with_skips(self, sheet: Sheet) -> Survivors:
+        """The windows that pass every stage, less those that OpenCV skips. Rows must be uncut."""
+        return self._scan(self._tables(sheet), self._thresholds, skipping=True)
 
     def boxes(self, sheet: Sheet, places: Places) -> np.ndarray:
         """(N, 4) boxes in the image of the objects in N windows, corrected if the model can."""
@@ -107,69 +95,72 @@ class Scanner:
             boxes[part] = corrected(boxes[part], np.einsum("ni,ki->nk", inputs, self._correction))
         return boxes
 
-    def _tables(self, sheet: Sheet) -> dict[int, Tables]:
-        settings = sheet, self.cascade, self._tilted
-        if 32 not in self._widths:
-            return {16: Tables(*settings, np.int16)}
-        wide = Tables(*settings, np.int32)
-        return {32: wide, 16: wide.narrowed()}
+    def _tables(self, sheet: Sheet) -> Tables:
+        return Tables(sheet, self.cascade, self._votes.tilted, self._widths)
 
     def _scan(
         self,
-        sheet: Sheet,
-        tables: dict[int, Tables],
+        tables: Tables,
         thresholds: list[float],
         totals: np.ndarray | None = None,
         ranks: np.ndarray | None = None,
+        at_once: int = 1,
+        skipping: bool = False,
     ) -> Survivors:
         """Run one stage for each threshold: on every window while many live, then on a list.
 
-        The windows' scores start from `totals`, or from zero.
+        The windows' scores start from `totals`, or from zero. The first run of stages has at
+        least `at_once`. With `skipping`, a first-stage reject takes the next window with it.
         """
-        alive, depth = tables[16].factors > 0, 0
+        alive, depth, count = tables.factors > 0, 0, len(tables.factors)
+        scores = totals = np.zeros(count, self._votes.dtype) if totals is None else totals
         if ranks is not None:
             ranks[:] = alive - 1.0
-        while depth < len(thresholds) and _is_dense(alive, sheet):
-            parts = self._stages[depth].items()
-            votes = reduce(np.add, [tables[bits].votes_everywhere(part) for bits, part in parts])
-            totals = votes if totals is None else np.add(totals, votes, out=totals)
-            scores = totals if self.cascade.carry else votes
-            if ranks is not None:
-                ranks[alive] = _rank(depth, scores[alive], thresholds[depth])
-            alive &= scores >= thresholds[depth]
-            depth += 1
-        windows = np.flatnonzero(alive)
-        survivors = Survivors(
-            windows, np.zeros(len(windows)) if totals is None else totals[windows]
-        )
-        return self._sift(tables, survivors, depth, thresholds, ranks)
+        # `alive`, `totals` and `scores` are for these windows, or for all while it is None.
+        windows: np.ndarray | None = None
+        while depth < len(thresholds) and (live := int(np.count_nonzero(alive))):
+            ends = range(max(depth + 1, at_once), len(thresholds) + 1)
+            plan = self._planner.plan(ends, depth, live, tables.step, count * (windows is None))
+            if not plan.is_dense:
+                (kept,) = alive.nonzero()
+                windows = kept if windows is None else windows.take(kept)
+                alive, totals = np.ones(live, bool), totals.take(kept)
+            for votes in self._run(tables, plan, windows):
+                totals += votes
+                scores = totals if self.cascade.carry else votes
+                if ranks is not None and depth >= at_once - 1:
+                    at = alive if windows is None else windows[alive]
+                    ranks[at] = _rank(depth, scores[alive], thresholds[depth])
+                passed = scores >= thresholds[depth]
+                if skipping and not depth:
+                    passed &= ~skipped(alive > passed, windows, count)
+                alive &= passed
+                depth += 1
+        (kept,) = alive.nonzero()
+        windows = kept if windows is None else windows.take(kept)
+        return Survivors(windows, totals.take(kept), scores.take(kept))
 
-    def _sift(
-        self,
-        sources: Mapping[int, Tables | Copies],
-        survivors: Survivors,
-        first: int,
-        thresholds: list[float],
-        ranks: np.ndarray | None = None,
-    ) -> Survivors:
-        """Run the stages from `first` on a list of windows."""
-        windows, totals = survivors
-        for depth in range(first, len(thresholds)):
-            if not len(windows):
-                break
-            votes = _votes_at(sources, self._stages[depth], windows)
-            totals = totals + votes
-            scores = totals if self.cascade.carry else votes
-            if ranks is not None:
-                ranks[windows] = _rank(depth, scores, thresholds[depth])
-            (kept,) = (scores >= thresholds[depth]).nonzero()
-            windows, totals = windows[kept], totals[kept]
-        return Survivors(windows, totals)
+    def _run(self, tables: Tables, plan: Plan, windows: np.ndarray | None) -> np.ndarray:
+        """The (stages, N) votes of some windows, or of all."""
+        count = len(tables.factors if windows is None else windows)
+        votes: np.ndarray = np.empty((len(plan.stages), count), self._votes.dtype)
+        pieces = -(-count // plan.block)
+        for start, end in pairwise(count * piece // pieces for piece in range(pieces + 1)):
+            if windows is None:
+                readers = tables.slices(range(start, end), plan.on_grid)
+                factors = tables.factors[start:end]
+            else:
+                some = windows[start:end]
+                readers = tables.picks(some, plan.copied, plan.on_grid)
+                factors = tables.factors.take(some)
+            out = votes[:, start:end]
+            self._votes.of_stages(plan.stages, readers, factors, out)
+        return votes
 
     def rank_sheet(self, sheet: Sheet) -> np.ndarray:
         """(N,) ranks of the windows that lie whole in a tile of the sheet."""
         ranks = np.empty(sheet.owners.size)
-        self._scan(sheet, self._tables(sheet), self._thresholds, ranks=ranks)
+        self._scan(self._tables(sheet), self._thresholds, ranks=ranks)
         return ranks[sheet.owners.ravel() >= 0]
 
     def rank_windows(self, patches: np.ndarray) -> np.ndarray:
@@ -184,7 +175,7 @@ class Scanner:
         """The same to (N,) sums of all their votes, or -inf where rejected."""
         scores = np.full(len(patches), -np.inf)
         for start, sheet in self._sheets(patches):
-            windows, totals = self._scan(sheet, self._tables(sheet), self._thresholds)
+            windows, totals, _ = self._scan(self._tables(sheet), self._thresholds)
             scores[start + windows] = totals
         return scores
 
@@ -195,29 +186,11 @@ class Scanner:
             yield start, stacked(patches[start : start + count])
 
 
-def _lay_out(stage: Stage, window: tuple[int, int], dtype: type) -> SplitStage:
-    parts: dict[int, list[Tree]] = {}
-    for tree in stage.trees:
-        parts.setdefault(16 if all(map(is_narrow, tree.features)) else 32, []).append(tree)
-    return {bits: StageVotes.of(trees, window, dtype) for bits, trees in parts.items()}
-
-
 def _bonuses(cascade: Cascade, sheet: Sheet) -> np.ndarray:
     """(tiles,) head starts. Large windows are few, so each is likelier to be an object."""
     scales = sheet.frames[:, 2] / cascade.family.cell
     octaves = np.log2(scales * cascade.box[2] / cascade.window[0])
     return rounded(cascade.scan.size_bonus * octaves.clip(0, BONUS_OCTAVES))
-
-
-def _votes_at(
-    sources: Mapping[int, Tables | Copies], stage: SplitStage, windows: np.ndarray
-) -> np.ndarray:
-    return reduce(np.add, [sources[bits].votes_at(part, windows) for bits, part in stage.items()])
-
-
-def _is_dense(alive: np.ndarray, sheet: Sheet) -> bool:
-    windows_overlap = sheet.owners.shape[1] > 1
-    return windows_overlap and bool(np.count_nonzero(alive) > _DENSE_SHARE * len(alive))
 
 
 def _rank(depth: int, scores: np.ndarray, threshold: float) -> np.ndarray:

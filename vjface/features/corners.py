@@ -4,13 +4,12 @@ Rectangles that touch share corners, so this takes fewer look-ups than summing e
 """
 
 from collections.abc import Iterable
-from itertools import combinations
 from math import gcd
 from typing import Any
 
 import numpy as np
 
-from vjface.features.rectangles import Feature, Rectangle
+from vjface.features.rectangles import Feature
 
 # The most pixels whose sum fits in int16.
 NARROW_PIXELS = (2**15 - 1) // 255
@@ -61,29 +60,6 @@ def normalised(sums: np.ndarray, normalisers: np.ndarray) -> np.ndarray:
     values = sums.astype(np.float32, copy=False)
     values *= normalisers
     return values
-
-
-def is_narrow(feature: Feature) -> bool:
-    """Whether the feature's sum fits in int16 on any image."""
-    signed = [weight * width * height for _, _, width, height, weight in feature.rectangles]
-    one_sign = (sum(map(abs, signed)) + abs(sum(signed))) / 2 * (2 if feature.tilted else 1)
-    if one_sign <= NARROW_PIXELS or feature.tilted:
-        return one_sign <= NARROW_PIXELS
-    # Where a part lies inside the whole, and over no other part, the two partly cancel.
-    whole, *parts = feature.rectangles
-    cancelled = sum(
-        _overlap(whole, part) * min(abs(whole.weight), abs(part.weight))
-        for part in parts
-        if part.weight * whole.weight < 0
-    )
-    are_apart = not any(_overlap(*two) for two in combinations(parts, 2))
-    return are_apart and one_sign - cancelled <= NARROW_PIXELS
-
-
-def _overlap(one: Rectangle, other: Rectangle) -> int:
-    across = min(one.x + one.width, other.x + other.width) - max(one.x, other.x)
-    down = min(one.y + one.height, other.y + other.height) - max(one.y, other.y)
-    return max(across, 0) * max(down, 0)
 
 
 def heaviest_first(weight: int) -> tuple[int, int]:

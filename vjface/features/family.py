@@ -26,6 +26,7 @@ class Family(NamedTuple):
     planes: the (..., H, W) samples of each layer to (..., planes, h, w) uint8 cells.
     cell: the side of a cell in pixels. Features' rectangles are counted in cells.
     by_contrast: sums are divided by the window's deviation, and flat windows are rejected.
+    by_codes: a feature's value is a code of `lbp.py`, and a node tests it against a set.
     """
 
     layers: Callable[[np.ndarray], list[np.ndarray]] = lambda grey: [grey]
@@ -35,6 +36,7 @@ class Family(NamedTuple):
     cell: int = 1
     needs_colour: bool = False
     by_contrast: bool = True
+    by_codes: bool = False
 
     def normalisers(self, patches: np.ndarray, min_deviation: float = 0) -> np.ndarray:
         """What the sums on (N, planes, h, w) patches are multiplied by: (N,) float32, 0 if flat."""
@@ -58,4 +60,5 @@ FAMILIES = {
         needs_colour=True,
         by_contrast=False,
     ),
+    "lbp": Family(by_contrast=False, by_codes=True),
 }

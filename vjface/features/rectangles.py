@@ -35,7 +35,8 @@ def feature_sums(patches: np.ndarray, features: Sequence[Feature]) -> np.ndarray
     sums = np.zeros((len(features), len(patches)))
     for (tilted, plane), rows in parts.items():
         images = patches[:, plane].transpose(1, 2, 0)
-        numbers, *box, weights = np.array(rows, int).T
+        numbers, *box = np.array([row[:-1] for row in rows], int).T
+        weights = np.array([row[-1] for row in rows])
         if tilted:
             found = tilted_sum(tilted_integral_image(images), *box)
         else:

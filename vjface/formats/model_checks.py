@@ -14,6 +14,7 @@ from typing import Any
 from vjface.cascade import MAX_TREE_NODES, MAX_WINDOW_SIDE, Cascade, Stage, Tree
 from vjface.errors import VjfaceError
 from vjface.features.family import FAMILIES, Family
+from vjface.features.lbp import CODES
 from vjface.features.rectangles import Feature
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -198,9 +199,14 @@ def _check_tree(tree: Tree, window: tuple[int, int], family: Family) -> None:
 
     children = set()
     for index, (feature, threshold, left, right) in enumerate(tree.nodes):
-        check_number("the threshold", threshold, -MAX_REAL, MAX_REAL)
+        if family.by_codes:
+            check_number("the set of codes", threshold, 0, 2**CODES - 1, whole=True)
+        else:
+            check_number("the threshold", threshold, -MAX_REAL, MAX_REAL)
         if not index or feature is not tree.nodes[index - 1].feature:
             check_feature(feature, window)
+            if family.by_codes:
+                _check_grid(feature)
             check_number("the plane", feature.plane, 0, len(family.plane_names) - 1, whole=True)
             if feature.tilted and len(family.plane_names) > 1:
                 raise ModelError("only Haar features can be tilted")
@@ -210,6 +216,12 @@ def _check_tree(tree: Tree, window: tuple[int, int], family: Family) -> None:
             children.add(child)
     if len(children) != 2 * count:
         raise ModelError("two branches lead to the same node or leaf")
+
+
+def _check_grid(feature: Feature) -> None:
+    (_, _, width, height, weight), *others = feature.rectangles
+    if others or feature.tilted or weight != 1 or width % 3 or height % 3:
+        raise ModelError("an LBP feature must be one upright rectangle of 3x3 cells and weight 1")
 
 
 def check_feature(feature: Feature, window: tuple[int, int]) -> None:
@@ -231,9 +243,9 @@ def check_feature(feature: Feature, window: tuple[int, int]) -> None:
                 f"{'tilted ' * tilted}rectangle {brief((x, y, width, height))} is outside "
                 f"the {window[0]}x{window[1]} window"
             )
-        if type(weight) not in _NUMBER or not 0 < abs(weight) <= MAX_WEIGHTED_AREA or weight % 1:
+        if type(weight) not in _NUMBER or not 0 < abs(weight) <= MAX_WEIGHTED_AREA:
             raise ModelError(
-                f"a rectangle's weight must be a small whole number but not 0, not {brief(weight)}"
+                f"a rectangle's weight must be a small number but not 0, not {brief(weight)}"
             )
         weighted_area += abs(weight) * width * height * (2 if tilted else 1)
     if weighted_area > MAX_WEIGHTED_AREA:

@@ -9,6 +9,7 @@ from vjface.errors import VjfaceError
 from vjface.formats.atomic import replacing
 from vjface.formats.model_checks import MAX_FILE_BYTES
 from vjface.formats.model_json import from_json, to_json
+from vjface.formats.opencv_files import found_path
 lazy from vjface.formats.opencv_xml_reader import from_xml
 lazy from vjface.formats.opencv_xml_writer import to_xml
 
@@ -18,9 +19,13 @@ BUNDLED_MODEL = files("vjface") / "models" / "face.json"
 _SIZE_LIMIT = f"the limit of {MAX_FILE_BYTES // 2**20} MiB for a model"
 
 
-def load_model(path: str | os.PathLike[str] | None = None) -> Cascade:
-    """Read and check a model, or the bundled one. The content tells JSON from XML."""
-    source = BUNDLED_MODEL if path is None else Path(path)
+def load_model(path: str | os.PathLike[str] | None = None, *, as_opencv: bool = False) -> Cascade:
+    """Read and check a model, or the bundled one. The content tells JSON from XML.
+
+    One of OpenCV's own cascades is looked up by its name, if `path` is missing. `as_opencv`
+    passes over the vjface settings in an exported file, as OpenCV does.
+    """
+    source = BUNDLED_MODEL if path is None else found_path(Path(path))
     try:
         with source.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -33,7 +38,7 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Cascade:
     if text.startswith("{"):
         return from_json(text, str(source))
     if text.startswith("<"):
-        return from_xml(text, str(source))
+        return from_xml(text, str(source), as_opencv)
     raise VjfaceError(f"{source}: not a model: expected vjface JSON or OpenCV XML, in UTF-8")
 
 

@@ -1,4 +1,4 @@
-"""Read OpenCV's Haar cascades, in the current XML layout and the old one."""
+"""Read OpenCV's Haar and LBP cascades, in the current XML layout and the old one."""
 
 import base64
 import re
@@ -37,11 +37,12 @@ _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _MAX_NUMBERS = 4096
 
 
-def from_xml(text: str, source_name: str) -> Cascade:
-    """Read and check a cascade. Errors start with `source_name`."""
+def from_xml(text: str, source_name: str, as_opencv: bool = False) -> Cascade:
+    """Read and check a cascade, `as_opencv` less our settings. Errors start with `source_name`."""
     with located(source_name):
         root = _cascade_element(text)
-        window, stages = _read_current(root) if root.find("size") is None else _read_old(root)
+        family = _family(root) if root.find("size") is None else None
+        window, stages = _read_current(root, family == "lbp") if family else _read_old(root)
         cascade = Cascade(
             window=window,
             box=(0.0, 0.0, float(window[0]), float(window[1])),
@@ -51,8 +52,10 @@ def from_xml(text: str, source_name: str) -> Cascade:
             scan=IMPORTED_SCAN,
             score_map=IMPORTED_SCORE_MAP,
             provenance={"imported_from": "OpenCV XML"},
+            features=family or "haar",
         )
-        if (settings := root.findtext(opencv_xml.SETTINGS_ELEMENT)) is not None:
+        settings = root.findtext(opencv_xml.SETTINGS_ELEMENT)
+        if settings is not None and not as_opencv:
             with located(f"<{opencv_xml.SETTINGS_ELEMENT}>"):
                 cascade = _with_settings(cascade, settings)
         check_cascade(cascade)
@@ -93,16 +96,21 @@ def _cascade_element(text: str) -> Element:
     return root[0]
 
 
-def _read_current(root: Element) -> tuple[tuple[int, int], tuple[Stage, ...]]:
-    for name, wanted in (("featureType", "HAAR"), ("stageType", "BOOST")):
+def _family(root: Element) -> str:
+    for name, known in (("stageType", ["BOOST"]), ("featureType", ["HAAR", "LBP"])):
         found = (_child(root, name).text or "").strip().strip('"')
-        if found != wanted:
-            raise ModelError(f"{name} {brief(found)} is not supported, only {wanted}")
+        if found not in known:
+            raise ModelError(f"{name} {brief(found)} is not supported, only {' or '.join(known)}")
+    return found.lower()
+
+
+def _read_current(root: Element, is_lbp: bool) -> tuple[tuple[int, int], tuple[Stage, ...]]:
     window = _number(root, "width"), _number(root, "height")
     check_window(window)
-    features = _each(root, "features", "feature", lambda item: _read_feature(item, window), 0)
+    read = _read_grid if is_lbp else _read_feature
+    features = _each(root, "features", "feature", lambda item: read(item, window), 0)
     stages = _read_stages(
-        root, "weakClassifiers", "stageThreshold", lambda tree: _read_tree(tree, features)
+        root, "weakClassifiers", "stageThreshold", lambda tree: _read_tree(tree, features, is_lbp)
     )
     if all(len(tree.nodes) == 1 for stage in stages for tree in stage.trees):
         stages = tuple(
@@ -111,16 +119,30 @@ def _read_current(root: Element) -> tuple[tuple[int, int], tuple[Stage, ...]]:
     return window, stages
 
 
-def _read_tree(element: Element, features: tuple[Feature, ...]) -> Tree:
-    numbers = _numbers(_child(element, "internalNodes"))
-    if len(numbers) % 4:
-        raise ModelError("<internalNodes> must hold four numbers for each node")
+def _read_tree(element: Element, features: tuple[Feature, ...], is_lbp: bool) -> Tree:
+    numbers, size = _numbers(_child(element, "internalNodes")), 11 if is_lbp else 4
+    if len(numbers) % size:
+        raise ModelError(f"<internalNodes> must hold {size} numbers for each node")
     nodes = []
-    for start in range(0, len(numbers), 4):
-        left, right, index, threshold = numbers[start : start + 4]
+    for start in range(0, len(numbers), size):
+        left, right, index, *test = numbers[start : start + size]
         check_number("the feature index", index, 0, len(features) - 1, whole=True)
-        nodes.append(Node(features[index], threshold, left, right))
+        nodes.append(Node(features[index], _code_set(test) if is_lbp else test[0], left, right))
     return Tree(tuple(nodes), tuple(_numbers(_child(element, "leafValues"))))
+
+
+def _code_set(words: list[int]) -> int:
+    for word in words:
+        check_number("each word of a set of codes", word, -(2**31), 2**32 - 1, whole=True)
+    return sum(word % 2**32 << 32 * place for place, word in enumerate(words))
+
+
+def _read_grid(element: Element, window: tuple[int, int]) -> Feature:
+    """The file gives an LBP feature's top left cell."""
+    x, y, width, height = _numbers(_child(element, "rect"), 4)
+    feature = Feature((Rectangle(x, y, 3 * width, 3 * height, 1),))
+    check_feature(feature, window)
+    return feature
 
 
 def _first_leaf_left(stump: Tree) -> Tree:
@@ -197,7 +219,7 @@ def _with_settings(imported: Cascade, encoded: str) -> Cascade:
             stages[index] = saved
 
     cascade = model_json.cascade_from(document, tuple(stages))
-    if cascade.window != imported.window:
+    if (cascade.window, cascade.features) != (imported.window, imported.features):
         # The box, the mean object and the scan were those of another window.
         return replace(imported, provenance=cascade.provenance)
     return _without_repeats(cascade) if cascade.carry else cascade

@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from vjface.cascade import Cascade, Tree
+from vjface.features.lbp import CODES, cells
 from vjface.features.rectangles import Feature
 from vjface.formats.model_checks import MAX_NODES, ModelError, located
 from vjface.formats.model_json import compact, settings_of, stage_settings
@@ -28,7 +29,7 @@ def to_xml(cascade: Cascade, target_name: str) -> str:
 def differences_in_opencv(cascade: Cascade) -> list[str]:
     """A sentence for each thing that OpenCV will do otherwise with this cascade."""
     differences = []
-    if cascade.min_deviation != MIN_DEVIATION:
+    if cascade.family.by_contrast and cascade.min_deviation != MIN_DEVIATION:
         differences.append(
             f"Its floor on contrast is a deviation of {MIN_DEVIATION:g} grey levels, where this "
             f"model's is {cascade.min_deviation:g}. It rejects any window below that."
@@ -74,7 +75,10 @@ def _check_exportable(cascade: Cascade) -> None:
 
 def _lines(cascade: Cascade) -> Iterator[str]:
     indices: dict[Feature, int] = {}
-    stages = [[_tree_xml(tree, indices) for tree in stage.trees] for stage in cascade.stages]
+    is_lbp = cascade.family.by_codes
+    stages = [
+        [_tree_xml(tree, indices, is_lbp) for tree in stage.trees] for stage in cascade.stages
+    ]
     if cascade.carry:
         # OpenCV starts each stage from zero, so each adds up the earlier votes again.
         stages = list(accumulate(stages))
@@ -83,11 +87,11 @@ def _lines(cascade: Cascade) -> Iterator[str]:
     yield "<opencv_storage>"
     yield '<cascade type_id="opencv-cascade-classifier">'
     yield "<stageType>BOOST</stageType>"
-    yield "<featureType>HAAR</featureType>"
+    yield f"<featureType>{cascade.features.upper()}</featureType>"
     yield f"<height>{cascade.window[1]}</height>"
     yield f"<width>{cascade.window[0]}</width>"
     yield f"<stageParams><maxWeakCount>{max(map(len, stages))}</maxWeakCount></stageParams>"
-    yield "<featureParams><maxCatCount>0</maxCatCount></featureParams>"
+    yield f"<featureParams><maxCatCount>{CODES * is_lbp}</maxCatCount></featureParams>"
     yield f"<stageNum>{len(stages)}</stageNum>"
     yield "<stages>"
     for stage, trees in zip(cascade.stages, stages, strict=True):
@@ -98,21 +102,22 @@ def _lines(cascade: Cascade) -> Iterator[str]:
         yield "</weakClassifiers></_>"
     yield "</stages>"
     yield "<features>"
-    yield from map(_feature_xml, indices)
+    yield from map(_grid_xml if is_lbp else _feature_xml, indices)
     yield "</features>"
     yield from _settings_lines(cascade)
     yield "</cascade>"
     yield "</opencv_storage>"
 
 
-def _tree_xml(tree: Tree, indices: dict[Feature, int]) -> str:
+def _tree_xml(tree: Tree, indices: dict[Feature, int], is_lbp: bool) -> str:
     """One weak classifier. Features that are new to `indices` are added to it."""
     nodes, leaves = tree
     if len(nodes) == 1 and nodes[0].left != 0:
         # In a file of stumps, OpenCV ignores the children and takes the first leaf as the left.
         nodes, leaves = (nodes[0]._replace(left=0, right=-1),), leaves[::-1]
+    test = _words if is_lbp else _real
     numbers = " ".join(
-        f"{left} {right} {indices.setdefault(feature, len(indices))} {_real(threshold)}"
+        f"{left} {right} {indices.setdefault(feature, len(indices))} {test(threshold)}"
         for feature, threshold, left, right in nodes
     )
     votes = " ".join(map(_real, leaves))
@@ -121,10 +126,19 @@ def _tree_xml(tree: Tree, indices: dict[Feature, int]) -> str:
 
 def _feature_xml(feature: Feature) -> str:
     rectangles = "".join(
-        f"<_>{x} {y} {width} {height} {weight:.0f}.</_>"
+        f"<_>{x} {y} {width} {height} {_real(weight)}</_>"
         for x, y, width, height, weight in feature.rectangles
     )
     return f"<_><rects>{rectangles}</rects><tilted>{feature.tilted:d}</tilted></_>"
+
+
+def _grid_xml(feature: Feature) -> str:
+    return "<_><rect>{} {} {} {}</rect></_>".format(*cells(feature)[0])
+
+
+def _words(code_set: float) -> str:
+    words = np.frombuffer(int(code_set).to_bytes(CODES // 8, "little"), "<i4")
+    return " ".join(map(str, words))
 
 
 def _settings_lines(cascade: Cascade) -> Iterator[str]:

@@ -90,11 +90,13 @@ class _Tile(NamedTuple):
     planes: np.ndarray
 
 
-def pack(levels: Iterable[Level], window: tuple[int, int]) -> Iterator[Sheet]:
+def pack(
+    levels: Iterable[Level], window: tuple[int, int], whole_rows: bool = False
+) -> Iterator[Sheet]:
     """Yield sheets that hold each window of each level once. Falling sizes pack best."""
     layout = None
     for level in levels:
-        for tile in _tiles(level, window):
+        for tile in _tiles(level, window, whole_rows):
             if layout is None or not layout.add(tile):
                 if layout is not None:
                     yield layout.sheet(window)
@@ -103,21 +105,24 @@ def pack(levels: Iterable[Level], window: tuple[int, int]) -> Iterator[Sheet]:
         yield layout.sheet(window)
 
 
-def _tiles(level: Level, window: tuple[int, int]) -> Iterator[_Tile]:
-    stride = level.stride
+def _tiles(level: Level, window: tuple[int, int], whole_rows: bool) -> Iterator[_Tile]:
+    stride, (depth, height, width) = level.stride, level.planes.shape
+    tallest = widest = TILE_SIDE // isqrt(depth)
+    if whole_rows:
+        tallest, widest = max(tallest**2 // width, 4 * window[1]), width
 
-    def spans(length: int, side: int) -> Iterator[_Span]:
+    def spans(length: int, side: int, longest: int) -> Iterator[_Span]:
         windows = (length - side) // stride + 1
         if windows > 0:
-            pieces = -(-windows * stride // (TILE_SIDE // isqrt(len(level.planes))))
+            pieces = -(-windows * stride // longest)
             each = -(-windows // pieces)
             for first in range(0, windows, each):
                 count, margin = min(each, windows - first), min(first, 1)
                 end = (first + count - 1) * stride + side + stride // 2
                 yield _Span(slice((first - margin) * stride, end), slice(margin, margin + count))
 
-    for rows in spans(level.planes.shape[1], window[1]):
-        for columns in spans(level.planes.shape[2], window[0]):
+    for rows in spans(height, window[1], tallest):
+        for columns in spans(width, window[0], widest):
             yield _Tile(level, rows, columns, level.planes[:, rows.pixels, columns.pixels])
 
 

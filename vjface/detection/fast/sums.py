@@ -57,9 +57,13 @@ def grid_shape(
 
 
 def normalisers(
-    pixels: np.ndarray, window: tuple[int, int], stride: tuple[int, int], min_deviation: float
+    pixels: np.ndarray,
+    window: tuple[int, int],
+    stride: tuple[int, int],
+    min_deviation: float,
+    as_opencv: bool = False,
 ) -> np.ndarray:
-    """The float32 normaliser of each window in `grid_shape`."""
+    """The float32 normaliser of each window in `grid_shape`. OpenCV's last bit may differ."""
     width, height, (step_x, step_y) = window[0] - 2, window[1] - 2, stride
     area, (rows, columns) = width * height, grid_shape(pixels.shape, window, stride)
     inner = np.zeros((max(len(pixels), rows * step_y) + step_y, columns * step_x), np.uint8)
@@ -75,7 +79,8 @@ def normalisers(
         return _run_sums(bands.ravel(), width, step_x, rows * columns, np.uint32)
 
     sums = window_sums(levels, np.uint16 if window[1] <= 128 else np.uint32)
-    factors = _factors(sums, window_sums(squares, np.uint32), area, min_deviation)
+    spreads = _spreads(sums, window_sums(squares, np.uint32), area)
+    factors = (_opencvs_factors if as_opencv else _factors)(spreads, area, min_deviation)
     return factors.reshape(rows, columns)
 
 
@@ -84,7 +89,7 @@ def patch_normalisers(patches: np.ndarray, min_deviation: float) -> np.ndarray:
     area = (patches.shape[1] - 2) * (patches.shape[2] - 2)
     inner = patches[:, 1:-1, 1:-1].reshape(-1, area).astype(np.uint32)
     sums, squares = np.einsum("ni->n", inner), np.einsum("ni,ni->n", inner, inner)
-    return _factors(sums, squares, area, min_deviation)
+    return _factors(_spreads(sums, squares, area), area, min_deviation)
 
 
 def _cell_sums(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -96,17 +101,33 @@ def _cell_sums(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return levels, reduce(iadd, (np.square(part, out=part).astype(np.uint32) for part in parts))
 
 
-def _factors(sums: np.ndarray, squares: np.ndarray, area: int, min_deviation: float) -> np.ndarray:
-    """From uint32 sums of grey levels and of their squares, which it may overwrite."""
+def _spreads(sums: np.ndarray, squares: np.ndarray, area: int) -> np.ndarray:
+    """(area * deviation) squared, from uint32 sums of grey levels and of their squares."""
     if area > _NARROW_AREA:
         sums, squares = sums.astype(np.uint64), squares.astype(np.uint64)
     squares *= area
     squares -= np.square(sums, out=sums)
-    has_contrast = squares > int((area * min_deviation) ** 2)
-    roots = squares.astype(np.float32)
+    return squares
+
+
+def _factors(spreads: np.ndarray, area: int, min_deviation: float) -> np.ndarray:
+    has_contrast = spreads > int((area * min_deviation) ** 2)
+    roots = spreads.astype(np.float32)
     np.sqrt(roots, out=roots)
     roots += 1e-30  # Too small to change any but zero, which must not be divided by.
     return np.divide(has_contrast.astype(np.float32), roots, out=roots)
+
+
+def _opencvs_factors(spreads: np.ndarray, area: int, min_deviation: float) -> np.ndarray:
+    """OpenCV rounds to float32 only once, and then tests the contrast."""
+    roots = spreads.astype(np.float64)
+    np.sqrt(roots, out=roots)
+    roots += 1e-30
+    factors = np.divide(1, roots, out=roots).astype(np.float32)
+    most = 1 / max(min_deviation, 1e-9)
+    limit = np.float32(most / area)
+    factors *= factors <= limit if float(limit) * area < most else factors < limit
+    return factors
 
 
 def _summed_across(pixels: np.ndarray, dtype: type) -> np.ndarray:

@@ -1,192 +1,190 @@
-"""One stage's summed votes for many windows.
+"""The summed votes of a run of stages, for many windows.
 
-Each feature of a tree is summed once, and its answer is the count of its thresholds that lie above
-it. A few answers make a byte, and a table gives that byte's votes, so nothing branches.
+Each feature of a tree is summed once. A few trees' answers make a byte, and a table gives that
+byte's votes, so nothing branches. The whole cascade is laid out once, and a run is a slice of it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
-from itertools import chain, islice
-from math import gcd
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import chain, groupby, pairwise
+from math import prod
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from vjface.cascade import BONUS_OCTAVES, VOTE_STEP, Cascade, Tree, rounded
+from vjface.cascade import BONUS_OCTAVES, VOTE_STEP, Cascade, Stage, Tree, rounded
 from vjface.classify import leaves_reached
-from vjface.features.corners import corner_weights, normalised
+from vjface.detection.fast.layout import Features, columns
+from vjface.detection.fast.questions import Kind, by_kind
+from vjface.detection.fast.readers import Reader
 from vjface.features.rectangles import Feature
 
 _CODES = 256
-_VALUES_A_BLOCK = 1 << 16
+_VOTES_A_BLOCK = 1 << 16
+
+# For each node of a tree: its question, its threshold's place in that question, and its children.
+type _Shape = tuple[tuple[int, int, int, int], ...]
 
 
-class _Question(NamedTuple):
-    """A feature, its (corner, weight) terms, and its falling thresholds."""
+class Part(NamedTuple):
+    """The questions of one kind. Those of stage s are from `firsts[s]` up to `firsts[s + 1]`."""
 
-    feature: Feature
-    terms: list[tuple[int, int]]
-    thresholds: list[float]
-
-
-class _Group(NamedTuple):
-    """`table` has a vote for each way to answer. The first answer is its index's highest digit."""
-
-    questions: list[_Question]
-    table: np.ndarray
+    kind: Kind
+    firsts: list[int]
 
 
-class _Padded(NamedTuple):
-    """Q questions in G groups of up to K, as arrays. What only fills them up has no effect.
+class Votes:
+    """A cascade's trees, laid out for NumPy, in G groups of up to K questions."""
 
-    corners, weights: (terms, Q). thresholds: (most of one question, Q, 1).
-    members: (G * K,), each group's questions. digits: (G, K), what their answers count for.
-    tables: those of all groups, joined. table_starts: (G, 1).
-    """
-
-    corners: np.ndarray
-    weights: np.ndarray
-    thresholds: np.ndarray
-    members: np.ndarray
-    digits: np.ndarray
-    tables: np.ndarray
-    table_starts: np.ndarray
-
-
-class StageVotes:
-    """Trees, laid out for NumPy. The two methods give the same votes at different costs."""
-
-    def __init__(self, groups: list[_Group], window: tuple[int, int]) -> None:
-        self._groups, self._window = groups, window
-        self._questions = [question for group in groups for question in group.questions]
-        self.feature_count = len(self._questions)
-
-    @classmethod
-    def of(cls, trees: Sequence[Tree], window: tuple[int, int], dtype: type) -> StageVotes:
+    def __init__(self, cascade: Cascade) -> None:
+        leaves = _leaves(cascade).astype(np.float32)
+        self.dtype = exact_type(cascade)
+        questions = _Questions(cascade.family.by_codes)
         groups: list[_Group] = []
-        for tree in trees:
-            questions, table = _as_group(tree, window, dtype)
-            if groups and len(groups[-1].table) * len(table) <= _CODES:
-                earlier = groups.pop()
-                questions = earlier.questions + questions
-                table = np.add.outer(earlier.table, table).ravel()
-            groups.append(_Group(questions, table))
-        return cls(groups, window)
+        self.question_firsts, self._group_firsts = [0], [0]
+        for stage in cascade.stages:
+            groups += questions.add(stage)
+            self.question_firsts.append(len(questions.tests))
+            self._group_firsts.append(len(groups))
+        self.parts: list[Part] = []
+        self.tilted = False
+        if groups:
+            self._lay_out_groups(groups, leaves.astype(self.dtype))
+            self._sort_by_kind(questions, cascade)
 
-    @classmethod
-    def joined(cls, stages: Sequence[StageVotes]) -> StageVotes:
-        """One stage with the votes of them all."""
-        return cls([group for stage in stages for group in stage._groups], stages[0]._window)
-
-    @cached_property
-    def corners(self) -> set[int]:
-        return {corner for terms in self.terms for corner, _ in terms}
-
-    @cached_property
-    def grid(self) -> int | None:
-        """Every corner's x and y is a multiple of this. None if one is not in the first table."""
-        row = self._window[0] + 1
-        if max(self.corners) >= row * (self._window[1] + 1):
-            return None
-        return gcd(*(number for corner in self.corners for number in divmod(corner, row)))
-
-    @property
-    def terms(self) -> Iterator[list[tuple[int, int]]]:
-        """Every feature as (corner, weight) pairs."""
-        return (question.terms for question in self._questions)
-
-    def from_sums(self, feature_sums: Iterator[np.ndarray], factors: np.ndarray) -> np.ndarray:
-        """The (N,) votes of thousands of windows, from each feature's (N,) sums in turn."""
-
-        def stacked(block: slice) -> np.ndarray:
-            return np.array(list(islice(feature_sums, block.stop - block.start)), np.float32)
-
-        return self._votes(stacked, factors)
-
-    def from_entries(
-        self, entries: np.ndarray, factors: np.ndarray, rows: np.ndarray | None = None
-    ) -> np.ndarray:
-        """The (N,) votes of windows whose `entries` are a (corners, N) matrix.
-
-        If it holds only some corners, corner c is in row `rows[c]`.
-        """
-        corners = self._padded.corners if rows is None else rows.take(self._padded.corners)
-        weights = self._padded.weights.astype(entries.dtype, copy=False)
-
-        def sums(block: slice) -> np.ndarray:
-            return np.einsum("cqn,cq->qn", entries.take(corners[:, block], 0), weights[:, block])
-
-        return self._votes(sums, factors)
-
-    def _votes(self, sums: Callable[[slice], np.ndarray], factors: np.ndarray) -> np.ndarray:
-        """`sums` gives the (K, N) sums of a block of features."""
-        _, _, thresholds, members, digits, tables, table_starts = self._padded
-        answers = np.empty((self.feature_count, len(factors)), np.uint8)
-        step = max(_VALUES_A_BLOCK // len(factors), 1)
-        for first in range(0, len(answers), step):
-            block = slice(first, first + step)
-            below = normalised(sums(block), factors) < thresholds[:, block]
-            np.add.reduce(below.view(np.uint8), 0, np.uint8, out=answers[block])
-        grouped = answers if digits.size == len(answers) else answers.take(members, axis=0)
-        codes = np.einsum("gkn,gk->gn", grouped.reshape(*digits.shape, -1), digits)
-        return np.add.reduce(tables.take(codes + table_starts, mode="wrap"))
-
-    @cached_property
-    def _padded(self) -> _Padded:
-        corners = _filled([[corner for corner, _ in terms] for terms in self.terms], 0, np.intp)
-        weights = _filled([[weight for _, weight in terms] for terms in self.terms], 0, np.int32)
-        # Small arrays stay in the cache from one image to the next.
-        weights = weights.astype(np.int16 if np.abs(weights).max() < 1 << 15 else np.int32)
-        thresholds = _filled([each.thresholds for each in self._questions], -np.inf, np.float32)
-
-        asked = [[len(each.thresholds) + 1 for each in group.questions] for group in self._groups]
-        ways = _filled(asked, 1, np.intp).T
+    def _lay_out_groups(self, groups: list[_Group], leaves: np.ndarray) -> None:
+        """(G, K) `members` and `digits`, which are what their answers count for; 0 to fill up."""
+        asked = [group.ways for group in groups]
+        ways = columns(np.fromiter(chain(*asked), np.intp), map(len, asked), 1).T
         is_asked, so_far = ways > 1, ways.cumprod(axis=1)
-        digits = (so_far[:, -1:] // so_far * is_asked).astype(np.uint8, order="C")
-        tables = np.concatenate([group.table for group in self._groups])
-        starts = (so_far[:, -1].cumsum() - so_far[:, -1]).astype(np.min_scalar_type(len(tables)))
-        members = is_asked.cumsum() - 1
-        return _Padded(
-            corners, weights, thresholds[..., None], members, digits, tables, starts[:, None]
-        )
+        sizes = so_far[:, -1:]
+        # The first answer is the highest digit of a table's index.
+        self._digits = (sizes // so_far * is_asked).astype(np.uint8, order="C")
+        self._members = is_asked.cumsum().reshape(ways.shape) - 1
+        tables, first = [], 0
+        for group in groups:
+            own = leaves[first:]
+            tables.append(np.add.reduce(own.take(group.leaves)))
+            first += group.leaf_count
+        self._tables, self._table_starts = np.concatenate(tables), sizes.cumsum(axis=0) - sizes
 
+    def _sort_by_kind(self, questions: _Questions, cascade: Cascade) -> None:
+        """Make the `parts`. Each member becomes a part's number and a place in that part."""
+        features = Features.of(questions.features)
+        self.tilted = bool(features.tilted.any())
+        owners, places = np.empty((2, len(questions.tests)), np.intp)
+        for kind, own in by_kind(features, questions.tests, cascade):
+            owners[own], places[own] = len(self.parts), np.arange(len(own))
+            self.parts.append(Part(kind, np.searchsorted(own, self.question_firsts).tolist()))
+        self._owners, self._members = owners.take(self._members), places.take(self._members)
 
-def _filled(lists: list[list], filler: float, dtype: type) -> np.ndarray:
-    """Lists as the columns of a matrix, the shorter ones filled up."""
-    lengths = np.array(list(map(len, lists)))
-    result = np.full((len(lists), lengths.max()), filler, dtype)
-    result[np.arange(lengths.max()) < lengths[:, None]] = list(chain(*lists))
-    return result.T.copy()
+    def of_stages(
+        self, stages: range, readers: Mapping[int, Reader], factors: np.ndarray, out: np.ndarray
+    ) -> None:
+        """Fill (stages, N) with votes. `readers` has one for each width of table that they need."""
+        count = self.question_firsts[stages.stop] - self.question_firsts[stages.start]
+        answers = np.empty((count, len(factors)), np.uint8)
+        row, shifts = 0, []
+        for kind, firsts in self.parts:
+            first, end = firsts[stages.start], firsts[stages.stop]
+            shifts.append(row - first)
+            if end > first:
+                own = answers[row : row + end - first]
+                kind.answer(readers[kind.bits], first, factors, own)
+                row += end - first
+
+        firsts = self._group_firsts[stages.start : stages.stop + 1]
+        groups = slice(firsts[0], firsts[-1])
+        members, owners, digits = self._members[groups], self._owners[groups], self._digits[groups]
+        rows = members + np.array(shifts).take(owners)
+        codes = np.einsum("gkn,gk->gn", answers.take(rows, 0, mode="wrap"), digits)
+        starts = self._table_starts[groups]
+        spans = [slice(start - firsts[0], end - firsts[0]) for start, end in pairwise(firsts)]
+        step = max(_VOTES_A_BLOCK // len(codes), 1)
+        for start in range(0, len(factors), step):
+            some, sums = codes[:, start : start + step], out[:, start : start + step]
+            votes = self._tables.take(some + starts, mode="wrap")
+            for span, total in zip(spans, sums, strict=True):
+                own = votes[span]
+                np.add.reduce(own, out=total)
 
 
 def exact_type(cascade: Cascade) -> type:
     """The narrowest float that adds a cascade's votes without rounding, and so in any order."""
-    votes = np.array([vote for stage in cascade.stages for t in stage.trees for vote in t.leaves])
+    votes = _leaves(cascade)
     largest = np.abs(votes).sum() + BONUS_OCTAVES * abs(cascade.scan.size_bonus)
     is_exact = largest < 2**24 * VOTE_STEP and np.array_equal(votes, rounded(votes))
     return np.float32 if is_exact else np.float64
 
 
-def _as_group(tree: Tree, window: tuple[int, int], dtype: type) -> _Group:
-    asked: dict[Feature, list[float]] = {}
-    for node in tree.nodes:
-        asked.setdefault(node.feature, []).append(node.threshold)
-    for thresholds in asked.values():
-        thresholds.sort(reverse=True)
-    features = list(asked)
-    shape = [
-        (features.index(feature), asked[feature].index(threshold), left, right)
-        for feature, threshold, left, right in tree.nodes
-    ]
-    questions = [_Question(each, corner_weights(each, window), asked[each]) for each in asked]
-    votes: np.ndarray = np.array(tree.leaves, np.float32).astype(dtype)
-    return _Group(questions, votes[_leaf_of_each_code(tuple(shape))])
+def _leaves(cascade: Cascade) -> np.ndarray:
+    return np.array([vote for stage in cascade.stages for t in stage.trees for vote in t.leaves])
+
+
+class _Group(NamedTuple):
+    """Some trees: the ways to answer each question, and the (trees, codes) leaves reached."""
+
+    ways: tuple[int, ...]
+    leaves: np.ndarray
+    leaf_count: int
+
+
+class _Questions:
+    """The features that trees ask about, and the falling thresholds that each is tested against."""
+
+    def __init__(self, by_codes: bool) -> None:
+        self.features: list[Feature] = []
+        self.tests: list[list[float]] = []
+        # Neighbouring nodes with one feature share a question, unless they test sets.
+        self._key = itemgetter(slice(2, 4) if by_codes else 0)
+
+    def add(self, stage: Stage) -> Iterator[_Group]:
+        shapes: list[_Shape] = []
+        codes = 1
+        for shape in map(self._add_tree, stage.trees):
+            own = prod(_ways(shape))
+            if codes * own > _CODES:
+                yield _group(tuple(shapes))
+                shapes, codes = [], 1
+            shapes.append(shape)
+            codes *= own
+        yield _group(tuple(shapes))
+
+    def _add_tree(self, tree: Tree) -> _Shape:
+        if len(tree.nodes) == 1:
+            feature, threshold, left, right = tree.nodes[0]
+            self.features.append(feature)
+            self.tests.append([threshold])
+            return ((0, 0, left, right),)
+        shape = []
+        for question, (_, run) in enumerate(groupby(tree.nodes, self._key)):
+            nodes = list(run)
+            falling = sorted([node.threshold for node in nodes], reverse=True)
+            shape += [(question, falling.index(cut), left, right) for _, cut, left, right in nodes]
+            self.features.append(nodes[0].feature)
+            self.tests.append(falling)
+        return tuple(shape)
 
 
 @lru_cache(maxsize=256)
-def _leaf_of_each_code(shape: tuple[tuple[int, int, int, int], ...]) -> np.ndarray:
-    """`shape` has each node's question, its threshold's place in that question, and children."""
-    ways = np.bincount([question for question, *_ in shape]) + 1
-    answers = np.indices(tuple(ways)).reshape(len(ways), -1)
+def _ways(shape: _Shape) -> tuple[int, ...]:
+    return tuple((np.bincount([question for question, *_ in shape]) + 1).tolist())
+
+
+@lru_cache(maxsize=256)
+def _leaf_of_each_code(shape: _Shape) -> np.ndarray:
+    answers = np.indices(_ways(shape)).reshape(len(_ways(shape)), -1)
     below = [answers[question] > place for question, place, *_ in shape]
-    return leaves_reached([node[2:] for node in shape], below)
+    return leaves_reached([node[2:] for node in shape], below).astype(np.intp)
+
+
+@lru_cache(maxsize=256)
+def _group(shapes: tuple[_Shape, ...]) -> _Group:
+    own = list(map(_leaf_of_each_code, shapes))
+    leaves: np.ndarray = np.empty((len(own), *map(len, own)), np.intp)
+    count = 0
+    for row, reached, shape in zip(leaves, np.ix_(*own), shapes, strict=True):
+        row[:] = reached + count
+        count += len(shape) + 1
+    return _Group(tuple(chain(*map(_ways, shapes))), leaves.reshape(len(own), -1), count)
