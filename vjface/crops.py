@@ -3,7 +3,7 @@
 from math import ceil, floor
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from vjface.cascade import Cascade
 from vjface.detection.pyramid import image_layers
@@ -17,10 +17,12 @@ def box_in_crop(shape: tuple[int, ...], margin: float) -> Box:
     return width * margin, height * margin, width, height
 
 
-def cut_out(grey: np.ndarray, source: Box, target: Box, size: tuple[int, int]) -> np.ndarray:
+def cut_out(
+    grey: np.ndarray, source: Box, target: Box, size: tuple[int, int], blur: float = 0
+) -> np.ndarray:
     """A patch of `size` (width, height) that shows the image's box `source` at `target`.
 
-    The image's edge is repeated where the patch runs past it.
+    The image's edge is repeated where the patch runs past it. `blur` is a radius in its pixels.
     """
     scale_x, scale_y = source[2] / target[2], source[3] / target[3]
     left, top = source[0] - target[0] * scale_x, source[1] - target[1] * scale_y
@@ -31,7 +33,8 @@ def cut_out(grey: np.ndarray, source: Box, target: Box, size: tuple[int, int]) -
     # Hamming is about as sharp as the pyramid when shrinking, but blocky when enlarging.
     method = Image.Resampling.HAMMING if scale_x > 1 else Image.Resampling.BILINEAR
     box = (left - x, top - y, right - x, bottom - y)
-    return np.asarray(Image.fromarray(region).resize(size, method, box))
+    patch = Image.fromarray(region).resize(size, method, box)
+    return np.asarray(patch.filter(ImageFilter.BoxBlur(blur)) if blur else patch)
 
 
 def crop_window(image: np.ndarray, cascade: Cascade, margin: float) -> np.ndarray:

@@ -23,7 +23,14 @@ from vjface.training.stage import threshold_keeping
 @pytest.fixture
 def samples_of():
     with scratch_space() as scratch:
-        yield lambda patches: reserve(scratch, patches.shape[:0:-1], len(patches)).filled(patches)
+
+        def samples(patches):
+            window = patches.shape[:0:-1]
+            return reserve(scratch, Cascade(window, (0, 0, *window), ()), len(patches)).filled(
+                patches
+            )
+
+        yield samples
 
 
 def noise(rng, count, shape):

@@ -1,7 +1,8 @@
 """Shallow trees with real votes, for Real AdaBoost (Schapire and Singer, 1999).
 
-A tree cuts one feature's range into four steps, each with its own vote (Wu et al., 2004). Unlike a
-stump it can say "strong, of either sign" or "near zero", and its feature is still summed only once.
+One kind cuts one feature's range into four steps, each with its own vote (Wu et al., 2004). Unlike
+a stump it can say "strong, of either sign" or "near zero", and still sums its feature only once.
+The other has depth 2: each answer to its first question leads to a second, on any feature.
 
 Boosting shrinks the loss most with the steps on which the classes overlap least. The overlap is
 the sum, over steps, of the root of the faces' weight times the non-faces' weight.
@@ -19,6 +20,8 @@ TREES_A_BYTE = 4
 # Each node's cut, counted from the lowest, and its children. The leaves rise too.
 STEP_NODES = ((1, 1, 2), (0, 0, -1), (2, -2, -3))
 _BINS = 48
+# The children of the root, and of its left and right child, in a tree of depth 2.
+DEPTH2_NODES = ((1, 2), (0, -1), (-2, -3))
 # Keeps the vote of a nearly pure step finite.
 _SMOOTHING = 1e-3
 # Votes are scaled down, as the samples that chose a tree flatter it.
@@ -53,6 +56,33 @@ def best_steps(values: np.ndarray, weights: np.ndarray) -> tuple[list[float], li
     cuts = best_cuts(histogram)[1]
     thresholds = (low + cuts * (high - low) / _BINS).astype(np.float32).tolist()
     return thresholds, real_votes(np.add.reduceat(histogram, [0, *cuts], axis=1))
+
+
+def best_depth2(bins: np.ndarray, labels: np.ndarray, count: int) -> list[tuple[int, int]]:
+    """The feature and the cut of each of three nodes, for equally heavy samples.
+
+    `bins` (N, K) holds each sample's bin, below `count`, for each feature. Those below a node's
+    cut go left. `labels` (N,) are +1 or -1.
+    """
+    features = bins.shape[1]
+    places = bins + np.arange(0, features * count, count)
+    places += (labels < 0).reshape(-1, 1) * (features * count)
+
+    def counts_below(some: np.ndarray) -> np.ndarray:
+        """(2, K, count) for each class, feature and cut from 1."""
+        counts = np.bincount(some.ravel(), minlength=2 * features * count)
+        return counts.reshape(2, features, count).cumsum(axis=2, dtype=np.float32)
+
+    def least_overlap(below: np.ndarray) -> tuple[int, int]:
+        above = below.take([-1], axis=2) - below
+        overlaps = sum(np.sqrt((side + 0.5).prod(axis=0)) for side in (below, above))
+        feature, last_bin = divmod(int(np.argmin(overlaps)), count)
+        return feature, last_bin + 1
+
+    every = counts_below(places)
+    feature, cut = root = least_overlap(every)
+    left = counts_below(places.compress(bins.take(feature, axis=1) < cut, axis=0))
+    return [root, least_overlap(left), least_overlap(every - left)]
 
 
 def real_votes(class_weights: np.ndarray) -> list[float]:

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from vjface.cli.common import Numbers, jobs_option, progress_bar, say
-from vjface.training.options import TrainingOptions
-from vjface.training.progress import Event, Notice, StageDone
+from vjface.features.family import FAMILIES
+from vjface.training.options import LEARNERS, TrainingOptions
+from vjface.training.progress import Event, Notice, StageDone, Verdict
 lazy from vjface.training.trainer import train
 
 _DEFAULTS = TrainingOptions()
@@ -30,10 +31,13 @@ class _Display:
     def __init__(self) -> None:
         self._bar: Any = None
         self._task = ""
+        self.verdict = ""
         self._start = time.monotonic()
 
     def __call__(self, event: Event) -> None:
-        if isinstance(event, Notice):
+        if isinstance(event, Verdict):
+            self.verdict = event.text
+        elif isinstance(event, Notice):
             self.close()
             say(event.text)
         elif isinstance(event, StageDone):
@@ -85,19 +89,31 @@ class _Display:
     "negatives, and without --faces the positives too. Repeats.",
 )
 @click.option(
+    "--example",
+    multiple=True,
+    metavar="PICTURE",
+    help="A picture of a flat object, to paste on --non-faces. Transparency is its mask. Repeats.",
+)
+@click.option(
     "--validation",
     multiple=True,
     metavar="TRUTH",
-    show_default="a tenth of the non-faces and scenes",
-    help="Boxed photographs that only set the score's scale and the default threshold.",
+    show_default="10 to 15% of the non-faces and scenes",
+    help="Boxed photographs to hold out: they set thresholds and judge the model.",
 )
 @click.option("--images", metavar="DIR", help="The folder that the truth's image names start from.")
 @click.option("--class", "class_name", metavar="NAME", help="The class, if the truth has several.")
 @click.option("-o", "--output", required=True, metavar="MODEL.json", help="The model to write.")
 @click.option(
+    "--features",
+    type=click.Choice(list(FAMILIES)),
+    show_default="haar for --faces and for XML, else channels",
+    help="channels read colour and gradients; haar reads grey, and exports to OpenCV.",
+)
+@click.option(
     "--window",
     type=Numbers("WxH", int, "x"),
-    show_default="the objects' shape, at about 24x24",
+    show_default="from the objects' shape and size",
     help="The window's size in pixels.",
 )
 @click.option(
@@ -110,14 +126,14 @@ class _Display:
     "--context",
     type=float,
     metavar="F",
-    show_default="0.05, or --margin if less",
+    show_default="0.05 for haar, 0.2 for channels; at most --margin for crops",
     help="How much of that border the window takes in.",
 )
 @click.option(
     "--negatives",
     type=int,
     metavar="N",
-    show_default="5,000 to 30,000, by the count of faces",
+    show_default="8,000 to 30,000, by the count of objects",
     help="Negative windows for each stage.",
 )
 @click.option(
@@ -127,21 +143,22 @@ class _Display:
 )
 @click.option(
     "--mirror/--no-mirror",
-    default=True,
+    default=None,
+    show_default="mirror, except with --example",
     help="Whether a mirrored object is still the object. Use --no-mirror for text or arrows.",
 )
 @click.option(
     "--stage-detection-rate",
     type=float,
     metavar="F",
-    show_default="0.945 to 0.986 by the count of faces, rising to 0.998",
+    show_default="by the count of objects",
     help="The share of held-out face windows that each stage keeps. Higher is slower to run.",
 )
 @click.option(
     "--stage-false-positive-rate",
     type=float,
     metavar="F",
-    show_default="0.15, then 0.4",
+    show_default="by the count of objects",
     help="The share of negatives that a stage may pass. Lower makes fewer, longer stages.",
 )
 @click.option(
@@ -165,9 +182,9 @@ class _Display:
 @click.option("--pairs", is_flag=True, help="Add a sixth shape: two equal rectangles apart.")
 @click.option(
     "--learner",
-    type=click.Choice(["stumps", "trees"]),
-    default=_DEFAULTS.learner,
-    help="trees cut a feature into four steps with real-valued votes; they suit many samples.",
+    type=click.Choice(LEARNERS),
+    show_default="stumps for haar, depth2 for channels",
+    help="trees cut one feature into four steps; depth2 trees ask about three features.",
 )
 @click.option("--memory", type=_Size(), default="4GB", help="The most memory to use.")
 @click.option("--seed", default=_DEFAULTS.seed, metavar="N", help="Seeds every random choice.")
@@ -177,6 +194,7 @@ def command(
     faces: tuple[str, ...],
     non_faces: tuple[str, ...],
     scenes: tuple[str, ...],
+    example: tuple[str, ...],
     validation: tuple[str, ...],
     images: str | None,
     output: str,
@@ -188,8 +206,9 @@ def command(
 
     \b
     Examples:
-      vjface train --faces faces --non-faces backgrounds -o model.json
       vjface train --scenes boxes.csv -o model.json
+      vjface train --example logo.png --non-faces backgrounds -o model.json
+      vjface train --faces faces --non-faces backgrounds -o model.json
     """
     display = _Display()
     try:
@@ -199,6 +218,7 @@ def command(
             scenes,
             output,
             TrainingOptions(**options),
+            example=example,
             validation=validation,
             images=images,
             jobs=jobs,
@@ -208,3 +228,4 @@ def command(
     finally:
         display.close()
     say(f"Saved {output}")
+    say(display.verdict)

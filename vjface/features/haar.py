@@ -19,7 +19,7 @@ SHAPE, X, Y, WIDTH, HEIGHT, DX, DY = range(7)
 
 
 class Shape(NamedTuple):
-    """Weighted rectangles, in cells. The first spans the shape; the weighted areas sum to zero."""
+    """Weighted rectangles, in cells. The first spans the shape."""
 
     name: str
     parts: tuple[Rectangle, ...]
@@ -27,6 +27,7 @@ class Shape(NamedTuple):
 
 
 # Written as the whole minus some cells, because OpenCV holds at most three rectangles.
+# All but the last, which only channel features use, sum to zero.
 SHAPES = (
     Shape("two across", (Rectangle(0, 0, 2, 1, -1), Rectangle(1, 0, 1, 1, 2))),
     Shape("two down", (Rectangle(0, 0, 1, 2, -1), Rectangle(0, 1, 1, 1, 2))),
@@ -37,9 +38,10 @@ SHAPES = (
         (Rectangle(0, 0, 2, 2, -1), Rectangle(0, 0, 1, 1, 2), Rectangle(1, 1, 1, 1, 2)),
     ),
     Shape("pair apart", (Rectangle(0, 0, 1, 1, -1),), loose_part=Rectangle(0, 0, 1, 1, 1)),
+    Shape("one rectangle", (Rectangle(0, 0, 1, 1, 1),)),
 )
 CLASSIC_SHAPES = 5
-PAIR = 5
+PAIR, SINGLE = 5, 6
 CELLS = np.array([(shape.parts[0].width, shape.parts[0].height) for shape in SHAPES])
 _FEATURES_AT_ONCE = 4096
 

@@ -51,7 +51,7 @@ def _walk(top: str) -> Iterator[str]:
         if path is None:
             unfinished.pop()
         elif not os.path.isdir(path):  # noqa: PTH112
-            if _is_image(path):
+            if is_image(path):
                 yield path
         elif (folder := Path(path).resolve()) not in seen:
             seen.add(folder)
@@ -67,7 +67,7 @@ def _children(folder: str) -> Iterator[str]:
     return (os.path.join(folder, name) for name in names if name[0] != ".")  # noqa: PTH118
 
 
-def _is_image(path: str) -> bool:
+def is_image(path: str) -> bool:
     if path.lower().endswith(IMAGE_SUFFIXES):
         # A broken link is worth reporting, but reading a named pipe would never end.
         return os.path.isfile(path) or not os.path.exists(path)  # noqa: PTH110, PTH113

@@ -3,240 +3,235 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from vjface.boosting.trees import TREES_A_BYTE
-from vjface.cascade import Cascade
+from vjface.cascade import Cascade, Stage, Tree
 from vjface.detection.scan import Scanner
 from vjface.errors import VjfaceError
 from vjface.training.calibration import provisional_map
 from vjface.training.checkpoint import State
-from vjface.training.data.mining import Mined, mine
-from vjface.training.data.positives import Faces, surviving_faces
-from vjface.training.data.sources import Picture
-from vjface.training.data.suspects import suspicions
+from vjface.training.data.augment import Variation
+from vjface.training.data.backgrounds import LOOSE_OVERLAP, OWN_OVERLAP
+from vjface.training.data.mining import Hunt, Mined, Negatives, mine
+from vjface.training.data.positives import Positives, Windows
+from vjface.training.data.split import Split, count_objects
+from vjface.training.data.suspects import TELLING_PASS_RATE, suspicions
 from vjface.training.options import TrainingOptions
 from vjface.training.progress import Progress, StageDone, Step
-from vjface.training.search.criteria import LEAST_ERROR, LEAST_OVERLAP, Criterion
+from vjface.training.schedule import Goal, Schedule
+from vjface.training.search.criteria import LEAST_ERROR, LEAST_OVERLAP
 from vjface.training.search.exact import exact_search
+from vjface.training.search.lottery import Lottery
 from vjface.training.search.samples import Samples
 from vjface.training.search.shortlist import ShortlistSearch
 from vjface.training.search.spaces import FeatureSpace
-from vjface.training.stage import StageSamples, grow_stage, stage_goal
+from vjface.training.stage import StageSamples, grow_stage, threshold_keeping
 
-# Mining gives up after enough windows to find this share of its negatives at the target rate.
-_SHARE_AT_TARGET = 0.007
-_LEAST_NEGATIVES = 50
 _PARTS_TRIED, _MOST_PARTS = 3000, 0.25
-_STALLED_RATE, _LONG_STAGE = 0.9, 64
-_REFINE_RATE = 2e-4
-_TRIES_RATE = 1.5e-3
-
-
-class _Learner(NamedTuple):
-    """grid_stages: those that keep to the cheapest features, as they see the most windows.
-
-    batch: under the default schedule, stages grow by this many trees at a time.
-    """
-
-    criterion: Criterion
-    grid_stages: int
-    batch: int
-
-
-_LEARNERS = {
-    "stumps": _Learner(LEAST_ERROR, grid_stages=7, batch=1),
-    "trees": _Learner(LEAST_OVERLAP, grid_stages=4, batch=TREES_A_BYTE),
-}
+_REVIEWED_PICTURES, _SPARED_WINDOWS = 20, 40
 
 
 @dataclass(frozen=True)
 class CascadeTrainer:
-    """`counts` are the face windows, held-out face windows and negatives of each stage."""
+    """`room` and `held_out_room` have space for the samples of one stage."""
 
-    faces: Faces
-    pictures: list[Picture]
-    counts: tuple[int, int, int]
+    data: Split
+    positives: Positives
+    variation: Variation | None
+    schedule: Schedule
+    options: TrainingOptions
     room: Samples
     held_out_room: Samples
-    options: TrainingOptions
     executor: Executor
     progress: Progress
 
     def run(self, state: State, after_stage: Callable[[State], None]) -> str:
         """Add stages to `state` until there is a reason to stop, and give that reason."""
-        while len(state.cascade.stages) < self.options.max_stages:
-            if reason := _stalled(state.cascade) or self._add_stage(state):
-                return reason
+        while (number := len(state.cascade.stages)) < self.schedule.max_stages:
+            # Each stage has its own random streams, so a resumed run repeats an unbroken one.
+            mining, windows, search = np.random.default_rng([self.options.seed, 2, number]).spawn(3)
+            scanner = Scanner(state.cascade)
+            mined = self._top_up_negatives(state, scanner, mining)
+            reaching = int(state.reaches.sum())
+            if not number and not reaching:
+                raise VjfaceError(
+                    "found no negative windows: the non-face images are flat, smaller than the "
+                    "window, or covered by boxes"
+                )
+            if number and (
+                why := self.schedule.reason_to_stop(state.cascade, mined, reaching, state.gaps)
+            ):
+                return why
+            self._add_stage(state, scanner, windows, search)
             after_stage(state)
-        return f"reached --max-stages {self.options.max_stages}"
+        return f"reached --max-stages {self.schedule.max_stages}"
 
-    def _add_stage(self, state: State) -> str | None:
-        options, number = self.options, len(state.cascade.stages)
-        # Each stage has its own random streams, so a resumed run repeats an unbroken one.
-        mining_rng, face_rng, search_rng = np.random.default_rng([options.seed, 2, number]).spawn(3)
-        scanner = Scanner(state.cascade)
-
-        mined = self._top_up_negatives(state, scanner, mining_rng)
+    def _top_up_negatives(self, state: State, scanner: Scanner, rng: np.random.Generator) -> Mined:
+        """Replace the rejected negatives. If new ones are scarce, the hardest rejected stay."""
+        number, count = len(state.cascade.stages), self.schedule.negatives
+        hunt = self._hunt(state, max(count - int(state.reaches.sum()), count // 4))
+        task = f"Stage {number + 1}: mining"
+        mined = mine(
+            scanner,
+            self.data.pictures,
+            hunt,
+            rng,
+            self.executor,
+            lambda share: self.progress(Step(task, round(100 * share), 100)),
+        )
+        if hunt.hardest:
+            state.pass_rate = mined.passed / max(mined.scanned, 1)
         levels = suspicions(state.cascade, list(mined.strongest.values())).tolist()
-        for path, level in zip(mined.strongest, levels, strict=True):
+        for name, level in zip(mined.strongest, levels, strict=True):
             if level:
-                state.suspects[path] = state.suspects.get(path, 0) + level
-        if reason := self._reason_to_stop(state, mined):
-            return reason
+                state.suspects[name] = state.suspects.get(name, 0) + level
 
-        tries, held_tries = _tries(state.cascade, options)
-        faces, face_scores = self._faces(
-            self.faces.training, self.counts[0], tries, scanner, face_rng
-        )
-        held_out, held_scores = self._faces(
-            self.faces.held_out, self.counts[1], held_tries, scanner, face_rng
+        # Workers read ahead, so what mining drew from `rng` depends on their number.
+        new = [
+            self._parts(int(_MOST_PARTS * hunt.wanted), scanner, rng.spawn(1)[0]),
+            mined.negatives,
+        ]
+        fresh = Negatives.joined(new)
+        fresh = fresh.at(np.arange(min(len(fresh.scores), hunt.wanted)))
+        kept = np.lexsort((-state.negatives.scores, ~state.reaches))[: count - len(fresh.scores)]
+        state.negatives = Negatives.joined([state.negatives.at(kept), fresh])
+        state.reaches = np.append(state.reaches.take(kept), np.ones(len(fresh.scores), bool))
+        return mined
+
+    def _hunt(self, state: State, wanted: int) -> Hunt:
+        schedule, number = self.schedule, len(state.cascade.stages)
+        hardest = schedule.mines_hardest(number)
+        return Hunt(
+            # The hardest of one stage are much alike, so half of the earlier ones stay.
+            min(wanted, schedule.negatives // 2) if hardest else wanted,
+            schedule.laps(number) if self.variation else range(1),
+            schedule.most_windows(number, state.cascade),
+            hardest,
+            state.pass_rate,
+            OWN_OVERLAP if self.data.is_boxed else LOOSE_OVERLAP,
+            may_flip=bool(self.options.mirror),
+            can_suspect=state.pass_rate < TELLING_PASS_RATE,
         )
 
-        carried = 1 if options.carry else 0
+    def _parts(self, most: int, scanner: Scanner, rng: np.random.Generator) -> Negatives:
+        """Negatives that no background offers: parts of a crop's object that pass for the whole."""
+        if self.data.is_boxed or not (self.variation and scanner.cascade.stages):
+            return Negatives.none(scanner.cascade)
+        parts, numbers = self.variation._replace(parts=True), self.positives.training
+        made = self.positives.windows(numbers, _PARTS_TRIED, scanner, parts, rng, self.executor)
+        return Negatives(made.patches[:most], made.scores[:most])
+
+    def _add_stage(
+        self, state: State, scanner: Scanner, rng: np.random.Generator, search: np.random.Generator
+    ) -> None:
+        schedule, positives, number = self.schedule, self.positives, len(state.cascade.stages)
+        tries, held_tries = schedule.places_tried(state.pass_rate)
+        objects = self._windows(positives.training, schedule.object_windows, tries, scanner, rng)
+        held = self._windows(
+            positives.held_out, schedule.held_out_windows, held_tries, scanner, rng
+        )
+        carried, count = int(self.options.carry), len(objects.scores)
+        patches, scores = Negatives.joined([objects[:2], state.negatives])
         data = StageSamples(
-            samples=self.room.filled(np.concatenate([faces, state.negatives]), self.executor),
-            labels=np.repeat(np.array([1, -1], np.float32), [len(faces), len(state.negatives)]),
-            scores=np.concatenate([face_scores, state.scores]) * carried,
-            reaches=np.concatenate([np.zeros(len(faces), bool), state.reaches]),
-            held_out=self.held_out_room.filled(held_out, self.executor),
-            held_out_scores=held_scores * carried,
+            samples=self.room.filled(patches, self.executor),
+            labels=np.repeat(np.array([1, -1], np.float32), [count, len(state.reaches)]),
+            scores=scores * carried,
+            reaches=np.append(np.zeros(count, bool), state.reaches),
+            held_out=self.held_out_room.filled(held.patches, self.executor),
+            held_out_scores=held.scores * carried,
         )
-        criterion, grid_stages, batch = _LEARNERS[options.learner]
-        goal = stage_goal(
-            options, number, len(self.faces.training), len(self.faces.held_out), batch
-        )
-        grid = state.cascade.scan.stride if number < grid_stages else 1
-        space = FeatureSpace(state.cascade.window, options.pairs, grid)
-        search = (
-            exact_search(data.samples, criterion, self.executor)
-            if options.search == "exact"
-            else ShortlistSearch(data.samples, criterion, space, search_rng, self.executor)
-        )
-        task = f"Stage {number + 1}: boosting"
+        goal, task = schedule.goal(number), f"Stage {number + 1}: boosting"
         stage, votes, held_votes = grow_stage(
             data,
             goal,
-            search,
-            on_round=lambda trees: self.progress(Step(task, trees, goal.most_trees)),
+            self._search(data.samples, state.cascade, search),
+            lambda trees: self.progress(Step(task, trees, goal.most_trees)),
         )
+        held_scores = held.scores + held_votes
+        if goal.least_passed:
+            stage = self._reviewed(state, stage, goal, held_scores)
+        rate = stage.false_positive_rate or 0
+        capped = 0 < goal.false_positive_rate < rate
+        self.progress(StageDone(number + 1, stage, capped, count, int(state.reaches.sum())))
 
-        capped = (stage.false_positive_rate or 0) > goal.false_positive_rate
-        self.progress(StageDone(number + 1, stage, capped, len(faces), int(state.reaches.sum())))
+        scores = (data.scores + votes)[count:]
+        state.negatives = state.negatives._replace(scores=scores)
+        state.reaches &= scores >= stage.threshold
+        state.pass_rate *= rate
         cascade = replace(state.cascade, stages=(*state.cascade.stages, stage))
+        has_neighbours = cascade.carry and cascade.scan.stride > cascade.family.cell
+        if (
+            has_neighbours
+            and not cascade.scan.refine_after
+            and state.pass_rate < schedule.refine_below
+        ):
+            # So few windows are left that a closer look at them costs little.
+            cascade = replace(cascade, scan=replace(cascade.scan, refine_after=number + 1))
         state.cascade = replace(
             cascade,
-            scan=replace(cascade.scan, refine_after=_refine_after(cascade)),
-            score_map=provisional_map(cascade, held_scores + held_votes),
-            mean_object=cascade.mean_object or _mean_window(faces),
+            score_map=provisional_map(cascade, held_scores),
+            mean_object=cascade.mean_object or _mean_window(objects.patches, cascade),
         )
-        state.scores = state.scores * carried + votes[len(faces) :]
-        state.reaches &= state.scores >= stage.threshold
-        return None
 
-    def _faces(
+    def _windows(
         self,
         numbers: np.ndarray,
         count: int,
         tries: int,
         scanner: Scanner,
         rng: np.random.Generator,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        patches, scores = surviving_faces(
-            self.faces, numbers, count, scanner, self.options, rng, self.executor, tries=tries
+    ) -> Windows:
+        made = self.positives.windows(
+            numbers, count, scanner, self.variation, rng, self.executor, tries
         )
-        if not len(patches):
+        if not len(made.scores):
             raise VjfaceError(
-                "no face windows are left to train on: the crops are flat, "
+                "no windows of the object are left to train on: the crops are flat, "
                 "or --stage-detection-rate is too low"
             )
-        return patches, scores
+        return made
 
-    def _parts(
-        self, most: int, scanner: Scanner, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Negatives that no background offers: parts of the object that pass for the whole."""
-        faces, numbers = self.faces, self.faces.training
-        patches, scores = surviving_faces(
-            faces, numbers, _PARTS_TRIED, scanner, self.options, rng, self.executor, parts=True
+    def _search(
+        self, samples: Samples, cascade: Cascade, rng: np.random.Generator
+    ) -> Callable[[np.ndarray], Tree]:
+        learner, family = self.schedule.learner, cascade.family
+        on_grid = self.schedule.is_on_grid(len(cascade.stages))
+        grid = cascade.scan.stride // family.cell if on_grid else 1
+        space = FeatureSpace(cascade.cells, self.options.pairs, grid, len(family.plane_names))
+        if learner == "depth2":
+            return Lottery(samples, space, rng)
+        criterion = LEAST_ERROR if learner == "stumps" else LEAST_OVERLAP
+        if self.options.search == "exact":
+            return exact_search(samples, criterion, self.executor)
+        return ShortlistSearch(samples, criterion, space, rng, self.executor)
+
+    def _reviewed(self, state: State, stage: Stage, goal: Goal, objects: np.ndarray) -> Stage:
+        """The stage with its threshold eased on held-out pictures, whose gap goes into `state`.
+
+        A few held-out objects, scored in `objects`, say little of the odd ones to come. So a stage
+        rejects only as much as speed needs.
+        """
+        pictures = (self.data.held_pictures or self.data.pictures)[:_REVIEWED_PICTURES]
+        hunt = self._hunt(state, 0)._replace(
+            wanted=5 * len(pictures), laps=range(1), hardest=True, all_scores=True
         )
-        return patches[:most], scores[:most]
-
-    def _top_up_negatives(self, state: State, scanner: Scanner, rng: np.random.Generator) -> Mined:
-        """Replace the rejected negatives. If new ones are scarce, the hardest rejected stay."""
-        count = self.counts[2]
-        wanted = max(count - int(state.reaches.sum()), count // 4)
-        task = f"Stage {len(state.cascade.stages) + 1}: mining"
-        mined = mine(
-            scanner,
-            self.pictures,
-            wanted,
-            max(_SHARE_AT_TARGET * count, 30) / self.options.target_false_positive_rate,
-            self.options,
-            rng,
-            self.executor,
-            on_view=lambda share: self.progress(Step(task, round(100 * share), 100)),
-        )
-        patches, scores = mined.patches, mined.scores
-        if self.options.augment and state.cascade.stages:
-            # Workers read ahead, so what mining drew from `rng` depends on their number.
-            parts, part_scores = self._parts(int(_MOST_PARTS * wanted), scanner, rng.spawn(1)[0])
-            patches = np.concatenate([parts, patches])[:wanted]
-            scores = np.concatenate([part_scores, scores])[:wanted]
-        kept = np.lexsort((-state.scores, ~state.reaches))[: count - len(scores)]
-        state.negatives = np.concatenate([state.negatives[kept], patches])
-        state.scores = np.concatenate([state.scores[kept], scores])
-        state.reaches = np.concatenate([state.reaches[kept], np.ones(len(scores), bool)])
-        return mined
-
-    def _reason_to_stop(self, state: State, mined: Mined) -> str | None:
-        target = self.options.target_false_positive_rate
-        if not state.cascade.stages:
-            if not len(mined.scores):
-                raise VjfaceError(
-                    "found no negative windows: the non-face images are flat, smaller than the "
-                    "window, or covered by boxes"
-                )
-            return None
-        passed = f"{mined.passed:,} of {mined.scanned:,} background windows passed"
-        if max(mined.passed, 1) <= target * mined.scanned:
-            return f"reached the target false-positive rate of {target:g} ({passed})"
-        if state.reaches.sum() < min(_LEAST_NEGATIVES, self.counts[2] // 4):
-            return (
-                f"ran out of negatives ({passed}); for fewer false boxes, add more or larger "
-                "photographs without the object to --non-faces"
-            )
-        return None
+        stages = *state.cascade.stages, stage._replace(threshold=-1e9)
+        scanner = Scanner(replace(state.cascade, stages=stages))
+        rng = np.random.default_rng(self.options.seed)
+        seen = mine(scanner, pictures, hunt._replace(can_suspect=False), rng, self.executor)
+        if not len(seen.negatives.scores):
+            return stage
+        # By how many deviations the objects outscore the best false windows.
+        gap = (objects.mean() - seen.negatives.scores.mean()) / (objects.std() + 1e-3)
+        state.gaps.append(float(gap))
+        spared = _SPARED_WINDOWS * (len(pictures) + count_objects(pictures))
+        share = min(max(goal.least_passed * seen.scanned, spared) / len(seen.scores), 0.9)
+        threshold = min(stage.threshold, threshold_keeping(seen.scores, share))
+        rates = (float(np.mean(each >= threshold)) for each in (objects, seen.scores))
+        return Stage(stage.trees, threshold, *rates)
 
 
-def _stalled(cascade: Cascade) -> str | None:
-    """Two long stages in a row that reject almost nothing will be followed by more."""
-    recent = cascade.stages[-2:]
-    if len(recent) == 2 and all(
-        (stage.false_positive_rate or 0) > _STALLED_RATE and len(stage.trees) >= _LONG_STAGE
-        for stage in recent
-    ):
-        return "new stages reject almost nothing; to do better, add more examples of the object"
-    return None
-
-
-def _tries(cascade: Cascade, options: TrainingOptions) -> tuple[int, int]:
-    """Of how many places on a training face, and on a held-out one, a stage takes the best.
-
-    The scan meets a face at several, and one is enough. The first stages cannot tell which.
-    """
-    is_late = cascade.pass_rate < _TRIES_RATE
-    return (4, 2) if is_late and options.augment and options.uses_default_schedule else (1, 1)
-
-
-def _refine_after(cascade: Cascade) -> int | None:
-    """The count of stages after which so few windows are left that a closer look costs little."""
-    rates = np.cumprod([stage.false_positive_rate or 0 for stage in cascade.stages])
-    is_ready = cascade.carry and rates[-1] < _REFINE_RATE
-    return int(np.argmax(rates < _REFINE_RATE)) + 1 if is_ready else None
-
-
-def _mean_window(patches: np.ndarray) -> tuple[tuple[int, ...], ...]:
-    return tuple(map(tuple, patches.mean(axis=0).round().astype(int).tolist()))
+def _mean_window(patches: np.ndarray, cascade: Cascade) -> tuple[tuple[int, ...], ...]:
+    cells, cell = patches.mean(axis=0)[0].round().astype(int), cascade.family.cell
+    return tuple(map(tuple, cells.repeat(cell, axis=0).repeat(cell, axis=1).tolist()))

@@ -5,10 +5,12 @@ from typing import Literal
 
 from vjface.cascade import MAX_WINDOW_SIDE
 from vjface.errors import OptionError
+from vjface.features.family import FAMILIES
 
 MIN_WINDOW_SIDE = 6
 MAX_STAGES = 100
 LEAST_MEMORY = 512 << 20
+LEARNERS = ("stumps", "trees", "depth2")
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class TrainingOptions:
     class_name: str | None = None
     negatives: int | None = None
     augment: bool = True
-    mirror: bool = True
+    mirror: bool | None = None
     stage_detection_rate: float | None = None
     stage_false_positive_rate: float | None = None
     target_false_positive_rate: float = 1e-6
@@ -29,14 +31,10 @@ class TrainingOptions:
     search: Literal["shortlist", "exact"] = "shortlist"
     carry: bool = True
     pairs: bool = False
-    learner: Literal["stumps", "trees"] = "stumps"
+    learner: Literal["stumps", "trees", "depth2"] | None = None
     memory: int = 4 << 30
     seed: int = 0
-
-    @property
-    def uses_default_schedule(self) -> bool:
-        """Whether the stages' rates and sizes are ours to choose."""
-        return self.carry and not (self.stage_detection_rate or self.stage_false_positive_rate)
+    features: Literal["haar", "channels"] | None = None
 
     def __post_init__(self) -> None:
         def require(name: str, holds: bool, what: str) -> None:
@@ -60,11 +58,17 @@ class TrainingOptions:
             require(name, rate is None or 0 < rate < 1, "between 0 and 1")
         require("max_stages", 1 <= self.max_stages <= MAX_STAGES, f"from 1 to {MAX_STAGES}")
         require("search", self.search in ("shortlist", "exact"), "shortlist or exact")
-        require("learner", self.learner in ("stumps", "trees"), "stumps or trees")
+        require("learner", self.learner in (None, *LEARNERS), "stumps, trees or depth2")
+        require("features", self.features in (None, *FAMILIES), " or ".join(FAMILIES))
         require("memory", self.memory >= LEAST_MEMORY, f"at least {LEAST_MEMORY >> 20} MB")
         require("seed", self.seed >= 0, "0 or more")
-        if self.pairs and self.search == "exact":
-            raise OptionError("--pairs makes too many features for --search exact; drop one")
+        for option, is_given in (
+            ("--pairs", self.pairs),
+            ("--features channels", self.features == "channels"),
+            ("--learner depth2", self.learner == "depth2"),
+        ):
+            if is_given and self.search == "exact":
+                raise OptionError(f"{option} leaves too much to try for --search exact; drop one")
 
 
 def flag(field: str) -> str:

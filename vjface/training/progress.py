@@ -30,5 +30,9 @@ class Notice(NamedTuple):
     text: str
 
 
+class Verdict(Notice):
+    """The last event: what the model found in pictures that it did not learn from."""
+
+
 Event = Step | StageDone | Notice
 Progress = Callable[[Event], None]

@@ -31,15 +31,19 @@ class SharedArray(NamedTuple):
 
 
 class Scratch:
-    """Makes shared arrays in one folder."""
+    """Makes shared arrays, and other files, in one folder."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.paths: list[Path] = []
 
+    def file(self, suffix: str) -> Path:
+        """A path that is not yet in use."""
+        self.paths.append(self._folder / f"{len(self.paths)}{suffix}")
+        return self.paths[-1]
+
     def zeros(self, shape: tuple[int, ...], dtype: type) -> SharedArray:
-        path = self._folder / f"{len(self.paths)}.bin"
-        self.paths.append(path)
+        path = self.file(".bin")
         block = bytes(1 << 20)
         # Written out, so that a full disk is an error here, and not a crash on first use.
         with path.open("wb") as file:

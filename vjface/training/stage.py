@@ -7,23 +7,8 @@ import numpy as np
 
 from vjface.boosting.adaboost import boost, starting_weights
 from vjface.cascade import Stage, Tree
-from vjface.training.options import TrainingOptions
+from vjface.training.schedule import Goal
 from vjface.training.search.samples import Samples
-
-_MOST_TREES = 256
-_PLENTY_OF_FACES = 12_000
-
-
-class Goal(NamedTuple):
-    """The rates that a stage aims for, and the most stumps or trees that it may spend.
-
-    It may close only at a multiple of `batch`.
-    """
-
-    detection_rate: float
-    false_positive_rate: float
-    most_trees: int
-    batch: int = 1
 
 
 class StageSamples(NamedTuple):
@@ -40,30 +25,6 @@ class StageSamples(NamedTuple):
     reaches: np.ndarray
     held_out: Samples
     held_out_scores: np.ndarray
-
-
-def stage_goal(
-    options: TrainingOptions, number: int, faces: int, held_out: int, batch: int
-) -> Goal:
-    """The goal of stage `number`, counted from 0.
-
-    Several windows cover each face and only one must survive, so early stages, which take most
-    of detection's time, may lose more of them. With few training `faces` they lose fewer, as
-    what looks odd among those may well be common.
-    """
-    if not options.uses_default_schedule:
-        detection_rate = options.stage_detection_rate or 0.995
-        return Goal(detection_rate, options.stage_false_positive_rate or 0.5, _MOST_TREES)
-    boldness = np.clip((faces / _PLENTY_OF_FACES) ** 0.5, 0.25, 1)
-    # One odd face among a few `held_out` would hold every threshold down. This sheds it in time.
-    least_loss = max(0.002, 0.16 / held_out)
-    loss = 0.03 * 0.74**number if number else 0.055
-    return Goal(
-        detection_rate=1 - float(max(loss * boldness, min(least_loss, 0.02))),
-        false_positive_rate=0.4 if number else 0.15,
-        most_trees=min(8 * round(1.35**number), _MOST_TREES),
-        batch=batch,
-    )
 
 
 def grow_stage(
@@ -90,11 +51,12 @@ def grow_stage(
         votes += tree_votes
         held_out_votes += data.held_out.votes(tree)
         held_out_scores = data.held_out_scores + held_out_votes
+        scores = data.scores + votes
         threshold = threshold_keeping(held_out_scores, goal.detection_rate)
-        false_positive_rate = float(np.mean((data.scores + votes)[data.reaches] >= threshold))
+        false_positive_rate = float(np.mean(scores.compress(data.reaches) >= threshold))
         on_round(len(trees))
-        is_met = false_positive_rate <= goal.false_positive_rate and not len(trees) % goal.batch
-        if is_met or len(trees) >= goal.most_trees:
+        is_met = 0 < goal.false_positive_rate >= false_positive_rate
+        if (is_met and not len(trees) % goal.batch) or len(trees) >= goal.most_trees:
             detection_rate = float(np.mean(held_out_scores >= threshold))
             stage = Stage(tuple(trees), threshold, detection_rate, false_positive_rate)
             return stage, votes, held_out_votes

@@ -1,9 +1,9 @@
-"""`train`: from folders to a saved model."""
+"""`train`: from pictures to a saved model."""
 
-import os
-from collections.abc import Sequence
+from concurrent.futures import Executor
+from contextlib import nullcontext
 from dataclasses import asdict, replace
-from itertools import compress, islice
+from itertools import islice
 
 import numpy as np
 
@@ -11,34 +11,41 @@ from vjface.cascade import Cascade
 from vjface.detection.cost import mean_features_per_window, windows_reaching
 from vjface.errors import OptionError
 from vjface.formats.folders import AnyPath
+from vjface.formats.models import is_xml_name
 from vjface.parallel import worker_pool
 from vjface.training.attentional import CascadeTrainer
-from vjface.training.calibration import calibrate, with_strict_verdict
+from vjface.training.calibration import calibrated
 from vjface.training.checkpoint import Checkpoint, State
+from vjface.training.data.augment import Variation
 from vjface.training.data.backgrounds import lap_views, paint
-from vjface.training.data.positives import Faces, empty_cascade, face_origins, load_faces
-from vjface.training.data.sources import Picture, Sources, gather, held_out_mask
+from vjface.training.data.examples import with_pasted
+from vjface.training.data.geometry import empty_cascade, large_enough
+from vjface.training.data.mining import Negatives
+from vjface.training.data.positives import load_positives
+from vjface.training.data.shrinking import shrinkage, shrunk, with_sizes_scaled
+from vjface.training.data.sources import Images, Reader, Sources
+from vjface.training.data.split import Split, count_copies, count_objects, split
 from vjface.training.data.suspects import CONVINCING, warnings
 from vjface.training.options import TrainingOptions
-from vjface.training.progress import Notice, Progress
-from vjface.training.scratch import scratch_space
-from vjface.training.search.samples import bytes_a_sample, reserve
-
-Paths = AnyPath | Sequence[AnyPath]
+from vjface.training.progress import Notice, Progress, Verdict
+from vjface.training.regression import with_correction
+from vjface.training.schedule import plan
+from vjface.training.scratch import Scratch, scratch_space
+from vjface.training.search.samples import reserve
+from vjface.training.trial import try_objects, try_pictures, verdict
 
 _BYTES_A_WORKER = 160 << 20
-_MOST_COPIES = 100
-_SIZE_BONUS = 0.25
 
 
 def train(
-    faces: Paths = (),
-    non_faces: Paths = (),
-    scenes: Paths = (),
+    faces: Images = (),
+    non_faces: Images = (),
+    scenes: Images = (),
     output: AnyPath | None = None,
     options: TrainingOptions | None = None,
     *,
-    validation: Paths = (),
+    example: Images = (),
+    validation: Images = (),
     images: AnyPath | None = None,
     jobs: int = 1,
     resume: bool = False,
@@ -46,126 +53,148 @@ def train(
 ) -> Cascade:
     """Train a cascade, as `vjface train` does, and save it to `output` if one is given.
 
+    `faces`, `non_faces` and `example` are paths or arrays: one image, or (N, H, W) or (N, H, W, 3).
     With `jobs` above 1, call it under `if __name__ == "__main__":`, as processes are started.
     """
     options = options or TrainingOptions()
     checkpoint = None if output is None else Checkpoint(output)
     if resume and checkpoint is None:
         raise OptionError("resume needs the output of the run to go on from")
+    is_xml = output is not None and is_xml_name(output)
+    if is_xml and options.features == "channels":
+        raise OptionError(f"-o {output}: OpenCV has no channel features; use --features haar")
     jobs = min(jobs, max(options.memory // 4 // _BYTES_A_WORKER, 1))
 
-    with scratch_space() as scratch, worker_pool(jobs) as executor:
-        sources = gather(
-            _as_list(faces),
-            _as_list(non_faces),
-            _as_list(scenes),
-            _as_list(validation),
-            images,
-            options.class_name,
-            executor,
+    with (
+        checkpoint.claimed(resume) if checkpoint else nullcontext(),
+        scratch_space() as scratch,
+        worker_pool(jobs) as executor,
+    ):
+        reader = Reader(options, executor, progress)
+        sources = reader.sources(faces, non_faces, scenes, validation, example, images)
+        needs_haar = sources.faces or is_xml or options.search == "exact"
+        options = replace(
+            options,
+            features=options.features or ("haar" if needs_haar else "channels"),
+            # A flat object, such as a sign, is never seen mirrored.
+            mirror=not sources.example if options.mirror is None else options.mirror,
         )
-        settings = asdict(options) | sources.fingerprints()
-        state = checkpoint.load(settings) if checkpoint and resume else None
-
-        backgrounds, scene_pictures, held_out = _split_pictures(sources, options.seed)
-        origins = face_origins(sources, scene_pictures, options)
-        cascade = empty_cascade(origins, bool(sources.crops or sources.vec_files), options)
-        loaded = load_faces(origins, cascade, options, scratch, executor, progress)
-        counts = _sample_counts(loaded, cascade.window, options, progress)
-        sample_counts = {
-            "faces": len(loaded.training),
-            "held_out_faces": len(loaded.held_out),
-            "backgrounds": len(backgrounds),
-            "scenes": len(scene_pictures),
-            "held_out_pictures": len(held_out),
-            "negatives": counts[2],
-        }
-        progress(Notice(_plan(cascade, sample_counts)))
-        if state:
-            progress(Notice(f"Resuming after stage {len(state.cascade.stages)}."))
-        else:
-            provenance = {"options": asdict(options), "samples": sample_counts}
-            none = np.empty((0, *cascade.window[::-1]), np.uint8)
-            cascade = replace(cascade, provenance=provenance)
-            state = State(cascade, none, np.empty(0), np.empty(0, bool))
-
-        pictures = backgrounds + scene_pictures
-        room = reserve(scratch, cascade.window, counts[0] + counts[2])
-        held_out_room = reserve(scratch, cascade.window, counts[1])
-        trainer = CascadeTrainer(
-            loaded, pictures, counts, room, held_out_room, options, executor, progress
-        )
-        stopped = trainer.run(
-            state, lambda now: checkpoint.save(now, settings) if checkpoint else None
-        )
-        progress(Notice(f"Stopped after stage {len(state.cascade.stages)}: {stopped}."))
-
-        cascade = state.cascade
-        if options.uses_default_schedule:
-            cascade = replace(cascade, scan=replace(cascade.scan, size_bonus=_SIZE_BONUS))
-        score_map, suspects, common_margin = calibrate(cascade, held_out, executor)
-        if options.uses_default_schedule:
-            cascade = with_strict_verdict(cascade, common_margin)
-        for line in warnings(state.suspects | dict.fromkeys(suspects, CONVINCING)):
-            progress(Notice(line))
-        cost = _mean_stumps_per_window(cascade, held_out or pictures)
-        cascade = replace(
-            cascade,
-            score_map=score_map,
-            provenance=cascade.provenance | {"stopped": stopped, "mean_stumps_per_window": cost},
-        )
-    if checkpoint:
-        checkpoint.finish(cascade)
+        cascade, last_words = _learn(sources, options, checkpoint, scratch, executor, progress)
+        if checkpoint:
+            checkpoint.finish(cascade)
+    progress(Verdict(last_words))
     return cascade
 
 
-def _as_list(paths: Paths) -> list[AnyPath]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-
-
-def _split_pictures(
-    sources: Sources, seed: int
-) -> tuple[list[Picture], list[Picture], list[Picture]]:
-    """The backgrounds and scenes to train on, and the pictures that set the default threshold."""
-    if sources.validation:
-        return sources.backgrounds, sources.scenes, sources.validation
-    rng = np.random.default_rng([seed, 0])
-    kept = []
-    held_out: list[Picture] = []
-    for pictures in (sources.backgrounds, sources.scenes):
-        mask = held_out_mask(len(pictures), 0.1, 200, rng)
-        kept.append(list(compress(pictures, ~mask)))
-        held_out += compress(pictures, mask)
-    return kept[0], kept[1], held_out
-
-
-def _sample_counts(
-    faces: Faces, window: tuple[int, int], options: TrainingOptions, progress: Progress
-) -> tuple[int, int, int]:
-    """How many face windows, held-out face windows and negatives each stage gets."""
-    training, held_out = len(faces.training), len(faces.held_out)
-    negatives = options.negatives or int(np.clip(10 * training, 5000, 30000))
-    if options.augment:
-        training = min(max(training, negatives * 4 // 3), training * _MOST_COPIES)
-        held_out = min(max(held_out, negatives // 2), held_out * _MOST_COPIES)
-    counts = np.array([training, held_out, negatives])
-    share = options.memory / 2 / (counts.sum() * bytes_a_sample(window))
+def _learn(
+    sources: Sources,
+    options: TrainingOptions,
+    checkpoint: Checkpoint | None,
+    scratch: Scratch,
+    executor: Executor,
+    progress: Progress,
+) -> tuple[Cascade, str]:
+    settings = asdict(options) | sources.fingerprints()
+    state = checkpoint.load(settings) if checkpoint else None
+    data, cascade, factor = _prepared(sources, options, scratch, executor)
+    positives = load_positives(data, cascade, options, scratch, executor)
+    objects, held_out = len(positives.training), len(positives.held_out)
+    distinct = len(sources.example) or objects + held_out - count_copies(sources.faces)
+    schedule, share = plan(options, cascade, objects, held_out, distinct)
+    progress(Notice(_summary(cascade, data, count_copies(sources.faces + sources.scenes))))
     if share < 1:
-        counts = np.maximum(counts * share, 1).astype(int)
         progress(Notice(f"Each stage uses {share:.0%} of the usual samples, to fit in --memory."))
-    return int(counts[0]), int(counts[1]), int(counts[2])
+    if state:
+        progress(Notice(f"Resuming after stage {len(state.cascade.stages)}."))
+        state.cascade = replace(
+            state.cascade,
+            scan=replace(
+                cascade.scan,
+                size_bonus=schedule.size_bonus,
+                refine_after=state.cascade.scan.refine_after,
+            ),
+        )
+    else:
+        provenance = {
+            "options": asdict(options),
+            "schedule": asdict(schedule),
+            "samples": _counts(data),
+        }
+        scan = replace(cascade.scan, size_bonus=schedule.size_bonus)
+        cascade = replace(cascade, scan=scan, provenance=provenance)
+        state = State(cascade, Negatives.none(cascade), np.empty(0, bool))
+
+    def save(now: State) -> None:
+        if checkpoint:
+            checkpoint.save(replace(now, cascade=with_sizes_scaled(now.cascade, factor)), settings)
+
+    variation = Variation(bool(options.mirror)) if options.augment else None
+    room = reserve(scratch, cascade, schedule.object_windows + schedule.negatives)
+    held_out_room = reserve(scratch, cascade, schedule.held_out_windows)
+    stopped = CascadeTrainer(
+        data, positives, variation, schedule, options, room, held_out_room, executor, progress
+    ).run(state, save)
+    progress(Notice(f"Stopped after stage {len(state.cascade.stages)}: {stopped}."))
+
+    cascade = state.cascade
+    if variation:
+        rng = np.random.default_rng([options.seed, 4])
+        cascade = with_correction(cascade, positives, variation, rng, executor)
+    pictures = try_pictures(cascade, data.held_pictures, data.is_boxed, executor)
+    # Pasted objects score higher than real ones will, so they must not set the threshold.
+    cascade, suspects = calibrated(cascade, pictures, data.is_boxed and not sources.example)
+    for line in warnings(state.suspects | dict.fromkeys(suspects, CONVINCING)):
+        progress(Notice(line))
+    has_objects = data.is_boxed and any(each.objects for each in pictures)
+    found_in = pictures if has_objects else try_objects(cascade, data.held_objects, executor)
+    caveat = "The objects are synthetic, so real ones will be missed more often."
+    words = verdict(cascade, found_in, pictures, caveat if sources.example else "")
+    facts = {
+        "stopped": stopped,
+        "gaps": [round(gap, 2) for gap in state.gaps],
+        "held_out": words.removeprefix("Held out: "),
+        "mean_stumps_per_window": _cost(cascade, data),
+    }
+    return replace(with_sizes_scaled(cascade, factor), provenance=cascade.provenance | facts), words
 
 
-def _plan(cascade: Cascade, counts: dict[str, int]) -> str:
-    return (
-        f"Window {cascade.window[0]}x{cascade.window[1]}; {counts['faces']:,} faces and "
-        f"{counts['held_out_faces']:,} held out; {counts['backgrounds'] + counts['scenes']:,} "
-        f"pictures to mine and {counts['held_out_pictures']:,} held out."
+def _prepared(
+    sources: Sources, options: TrainingOptions, scratch: Scratch, executor: Executor
+) -> tuple[Split, Cascade, int]:
+    """The data and an empty cascade for it, both shrunk by the factor that comes third."""
+    data = split(sources, np.random.default_rng([options.seed, 0]))
+    if sources.example:
+        data = with_pasted(data, sources.example, scratch, options.seed, executor)
+    learn_sizes = data.is_boxed and not sources.example
+    cascade = empty_cascade(data.objects, options, data.is_boxed, learn_sizes)
+    data = data._replace(
+        objects=large_enough(data.objects, cascade),
+        held_objects=large_enough(data.held_objects, cascade),
     )
+    factor = shrinkage(cascade)
+    return shrunk(data, factor, scratch, executor), with_sizes_scaled(cascade, 1 / factor), factor
 
 
-def _mean_stumps_per_window(cascade: Cascade, pictures: list[Picture]) -> float:
+def _counts(data: Split) -> dict[str, int]:
+    return {
+        "objects": count_objects(data.objects),
+        "held_out_objects": count_objects(data.held_objects),
+        "pictures": len(data.pictures),
+        "held_out_pictures": len(data.held_pictures),
+    }
+
+
+def _summary(cascade: Cascade, data: Split, copies: int) -> str:
+    objects, held_objects, pictures, held_pictures = _counts(data).values()
+    return (
+        f"{'Haar' if cascade.features == 'haar' else 'Channel'} features in a window of "
+        f"{cascade.window[0]}x{cascade.window[1]}; {objects:,} objects and {held_objects:,} held "
+        f"out; {pictures:,} pictures to mine and {held_pictures:,} held out."
+    ) + (f" {copies:,} files are copies of others, and stay on their side." if copies else "")
+
+
+def _cost(cascade: Cascade, data: Split) -> float:
     rng = np.random.default_rng(0)
-    views = islice(lap_views(pictures, cascade.window, 0, rng), 20)
-    reaching = windows_reaching(cascade, (paint(view, False, rng).grey for view in views))
+    views = islice(lap_views(data.held_pictures or data.pictures, cascade.window, 0, rng), 20)
+    reaching = windows_reaching(cascade, (paint(view, cascade).pixels for view in views))
     return round(mean_features_per_window(cascade, reaching), 2)

@@ -1,127 +1,173 @@
-"""The user's files, found, checked and split before any long work starts."""
+"""The user's pictures, found and read through once before any long work starts."""
 
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
+from itertools import batched
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from vjface.crops import box_in_crop
 from vjface.errors import OptionError, VjfaceError
-from vjface.formats.annotations import read_truth
-from vjface.formats.folders import AnyPath, find_images
-from vjface.formats.images import image_size
-from vjface.formats.opencv_training import read_background_list
+from vjface.formats.annotations import load_truth
+from vjface.formats.folders import AnyPath, find_images, is_image
+from vjface.formats.images import load_grey
+from vjface.formats.opencv_training import read_background_list, read_vec
 from vjface.parallel import ordered_map
+from vjface.training.options import TrainingOptions
+from vjface.training.progress import Notice, Progress, Step
+
+# A file or folder, an array of one image or of several, or a sequence of those.
+type Images = AnyPath | np.ndarray | Sequence[Any]
 
 _NO_BOXES, _NO_FLAGS = np.empty((0, 4)), np.empty(0, bool)
-_FILES_A_TASK = 256
+_FILES_A_TASK = 64
 
 
 class Picture(NamedTuple):
-    """An image file of `size` (width, height), with (N, 4) boxes and their (N,) ignore flags."""
+    """A file or an array of `size` (width, height), with (N, 4) boxes and (N,) ignore flags.
 
-    path: str
+    `name` is what the user knows it by. Copies have the same `digest`, whatever their format.
+    """
+
+    name: str
+    image: str | np.ndarray
     size: tuple[int, int]
-    checksum: bytes
+    digest: bytes
     boxes: np.ndarray = _NO_BOXES
     ignore: np.ndarray = _NO_FLAGS
 
+    @property
+    def objects(self) -> np.ndarray:
+        """The (N, 4) boxes that are not to be ignored."""
+        return self.boxes.compress(~self.ignore, axis=0)
+
+    def with_objects(self, boxes: np.ndarray) -> Picture:
+        return self._replace(boxes=boxes, ignore=np.zeros(len(boxes), bool))
+
 
 class Sources(NamedTuple):
-    """`crops` and `vec_files` hold faces; `scenes` and `validation` are boxed photographs."""
+    """What each option of `train` holds. A crop in `faces` has its object's box."""
 
-    crops: list[Picture]
-    vec_files: list[str]
-    backgrounds: list[Picture]
+    faces: list[Picture]
+    non_faces: list[Picture]
     scenes: list[Picture]
     validation: list[Picture]
+    example: list[Picture]
 
     def fingerprints(self) -> dict[str, str]:
-        """A digest of what each option holds, whatever its files are called."""
-
-        def digest(pictures: list[Picture], files: Iterable[str] = ()) -> str:
-            parts = [p.checksum + p.boxes.tobytes() + p.ignore.tobytes() for p in pictures]
-            return hashlib.sha256(b"".join([*parts, *map(_checksum, files)])).hexdigest()
-
+        """A digest of each option's pictures, whatever their files are called."""
         return {
-            "faces": digest(self.crops, self.vec_files),
-            "non_faces": digest(self.backgrounds),
-            "scenes": digest(self.scenes),
-            "validation": digest(self.validation),
+            option: hashlib.sha256(
+                b"".join(p.digest + p.boxes.tobytes() + p.ignore.tobytes() for p in pictures)
+            ).hexdigest()
+            for option, pictures in self._asdict().items()
         }
 
 
-def gather(
-    faces: Sequence[AnyPath],
-    non_faces: Sequence[AnyPath],
-    scenes: Sequence[AnyPath],
-    validation: Sequence[AnyPath],
-    images: AnyPath | None,
-    class_name: str | None,
-    executor: Executor | None,
-) -> Sources:
-    """List every input. Raises VjfaceError at the first that is missing or is not an image."""
-    if not faces and not scenes:
-        raise OptionError("no positives: give --faces, or --scenes with boxed objects")
-    if not non_faces and not scenes:
-        raise OptionError("no negatives: give --non-faces or --scenes")
+class Reader(NamedTuple):
+    """Decodes each picture, so that a damaged one raises VjfaceError now and not hours later."""
 
-    def checked(paths: list[str]) -> list[Picture]:
-        tasks = [paths[i : i + _FILES_A_TASK] for i in range(0, len(paths), _FILES_A_TASK)]
-        return [picture for part in ordered_map(executor, _examine, tasks) for picture in part]
+    options: TrainingOptions
+    executor: Executor | None
+    progress: Progress
 
-    def boxed(truth_files: Sequence[AnyPath]) -> list[Picture]:
-        truths = read_truth(truth_files, images, class_name) if truth_files else []
-        pictures = checked([str(truth.path) for truth in truths])
-        return [
-            picture._replace(boxes=truth.boxes, ignore=truth.ignore)
-            for picture, truth in zip(pictures, truths, strict=True)
-        ]
+    def sources(
+        self,
+        faces: Images,
+        non_faces: Images,
+        scenes: Images,
+        validation: Images,
+        example: Images,
+        images: AnyPath | None,
+    ) -> Sources:
+        """`images` is the folder that the names in `scenes` and `validation` start from."""
+        crops, backgrounds = self._listed(faces, "--faces"), self._listed(non_faces, "--non-faces")
+        examples, truths = self._listed(example, "--example"), _each(scenes)
+        if not (crops or truths or examples):
+            raise OptionError(
+                "no positives: give --scenes with boxed objects, --faces or --example"
+            )
+        if crops and examples:
+            raise OptionError("give --faces or --example, not both")
+        if not backgrounds and (examples or not truths):
+            raise OptionError(f"no negatives: give --non-faces{'' if examples else ' or --scenes'}")
+        for option, positives in (("--faces", crops), ("--example", examples)):
+            if both := sorted(_files(positives) & _files(backgrounds)):
+                raise VjfaceError(f"{both[0]}: is among both {option} and --non-faces")
+        return Sources(
+            [
+                crop.with_objects(np.array([box_in_crop(crop.size[::-1], self.options.margin)]))
+                for crop in self._read(crops)
+            ],
+            self._read(backgrounds),
+            self._boxed(truths, images, "train"),
+            self._boxed(_each(validation), images, "validation"),
+            self._read(examples),
+        )
 
-    vec_files = [os.fspath(path) for path in faces if _is_file_of(path, ".vec")]
-    folders = [path for path in faces if not _is_file_of(path, ".vec")]
-    crops, backgrounds = _listed(folders, "--faces"), _listed(non_faces, "--non-faces")
-    if both := sorted({*map(os.path.abspath, crops)} & {*map(os.path.abspath, backgrounds)}):
-        raise VjfaceError(f"{both[0]}: is among both --faces and --non-faces")
-    return Sources(
-        checked(crops), vec_files, checked(backgrounds), boxed(scenes), boxed(validation)
-    )
+    def _listed(self, given: Images, option: str) -> list[tuple[str, Any]]:
+        """Each image under its name."""
+        listed: list[tuple[str, Any]] = []
+        for source in _each(given):
+            found: Iterable[Any] = [np.asarray(source)]
+            if isinstance(source, str | os.PathLike):
+                found = self._images_at(os.fspath(source), option)
+            for image in found:
+                name = image if isinstance(image, str) else f"{option} image {len(listed) + 1}"
+                listed.append((name, image))
+        return listed
 
-
-def held_out_mask(count: int, share: float, most: int, rng: np.random.Generator) -> np.ndarray:
-    """A (count,) mask of about `share` of the items, and about `most` at the most.
-
-    Items go in short runs, as neighbouring files are often near copies of each other.
-    """
-    run = 1 + count // 400
-    runs = -(-count // run)
-    chosen = rng.permutation(runs) < round(min(count * share, most) / run)
-    return np.repeat(chosen, run)[:count]
-
-
-def _is_file_of(path: AnyPath, suffix: str) -> bool:
-    return Path(path).suffix.lower() == suffix and not Path(path).is_dir()
-
-
-def _listed(paths: Sequence[AnyPath], option: str) -> list[str]:
-    listed = []
-    for path in paths:
-        found = read_background_list(path) if _is_file_of(path, ".txt") else [*find_images(path)]
+    def _images_at(self, path: str, option: str) -> list[Any]:
+        if path.lower().endswith(".vec") and not Path(path).is_dir():
+            return list(read_vec(path, self.options.window))
+        is_list = Path(path).is_file() and not is_image(path)
+        found = read_background_list(path) if is_list else list(find_images(path))
         if not found:
             raise VjfaceError(f"{option} {path}: holds no images")
-        listed += found
-    return listed
+        return found
+
+    def _boxed(self, files: list[Any], images: AnyPath | None, part: Any) -> list[Picture]:
+        if not files:
+            return []
+        truth = load_truth(files, images, self.options.class_name, part)
+        for note in truth.notes:
+            self.progress(Notice(note))
+        each = truth.by_image()
+        pictures = self._read([(str(path), str(path)) for path, _, _ in each])
+        return [
+            picture._replace(boxes=boxes, ignore=ignore)
+            for picture, (_, boxes, ignore) in zip(pictures, each, strict=True)
+        ]
+
+    def _read(self, named: list[tuple[str, Any]]) -> list[Picture]:
+        pictures: list[Picture] = []
+        for some in ordered_map(
+            self.executor, _examine, batched(named, _FILES_A_TASK, strict=False)
+        ):
+            pictures += some
+            self.progress(Step("Reading pictures", len(pictures), len(named)))
+        return pictures
 
 
-def _examine(paths: list[str]) -> list[Picture]:
-    return [Picture(path, image_size(path), _checksum(path)) for path in paths]
+def _each(given: Images) -> list[Any]:
+    if isinstance(given, np.ndarray) and given.dtype.kind not in "OU":
+        is_one = given.ndim < 3 or (given.ndim == 3 and given.shape[2] <= 4)
+        return [given] if is_one else list(given)
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
-def _checksum(path: str) -> bytes:
-    """The length and first 16 KB tell files apart without reading a large collection whole."""
-    with Path(path).open("rb") as file:
-        start = file.read(1 << 14) + str(file.seek(0, os.SEEK_END)).encode()
-    return hashlib.sha256(start).digest()[:8]
+def _files(named: list[tuple[str, Any]]) -> set[str]:
+    return {os.path.abspath(image) for _, image in named if isinstance(image, str)}  # noqa: PTH100
+
+
+def _examine(named: Iterable[tuple[str, Any]]) -> list[Picture]:
+    pictures = []
+    for name, image in named:
+        grey = np.ascontiguousarray(load_grey(image))
+        digest = hashlib.sha256(grey.data).digest()[:8]
+        pictures.append(Picture(name, image, (grey.shape[1], len(grey)), digest))
+    return pictures

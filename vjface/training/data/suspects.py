@@ -8,9 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from vjface.cascade import Cascade
-from vjface.detection.fast.sheets import Places, Sheet
-from vjface.detection.merge import ENOUGH_HITS, joined, window_evidence
-from vjface.training.data.backgrounds import Canvas
+from vjface.detection.merge import ENOUGH_HITS
 
 # While more windows than this pass, chance explains any hit.
 TELLING_PASS_RATE = 1e-2
@@ -21,20 +19,12 @@ _ODD, _FACE_LIKE = 1.5, 3
 _MOST_NAMED = 10
 
 
-def strongest_box(
-    cascade: Cascade, canvas: Canvas, sheet: Sheet, places: Places, totals: np.ndarray
-) -> float:
-    """The most evidence that (N,) hits give to one false box."""
-    boxes = sheet.boxes(places, cascade.box)
-    clear = canvas.clear_of_objects(boxes)
-    return joined(boxes[clear], window_evidence(cascade, totals[clear])).evidence.max(initial=0)
-
-
 def suspicions(cascade: Cascade, strongest: list[float]) -> np.ndarray:
     """From 0 to CONVINCING: how far each picture's strongest false box stands out."""
     typical = cascade.score_map.midpoint - (0 if cascade.carry else ENOUGH_HITS)
     usual = np.quantile([0, *strongest], 0.85, method="lower")
-    return np.searchsorted(np.maximum([_ODD * typical, _FACE_LIKE * typical], 4 * usual), strongest)
+    bars = [max(factor * typical, 4 * float(usual)) for factor in (_ODD, _FACE_LIKE)]
+    return np.searchsorted(bars, strongest)
 
 
 def warnings(suspects: dict[str, int]) -> Iterator[str]:

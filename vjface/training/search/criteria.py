@@ -18,8 +18,7 @@ from vjface.boosting.trees import (
     step_histograms,
 )
 from vjface.cascade import Node, Tree
-from vjface.features import haar
-from vjface.training.search.rows import blocks_of_one_shape
+from vjface.training.search.rows import blocks_of_one_shape, row_feature
 from vjface.training.search.samples import Samples
 
 Measure = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -65,14 +64,14 @@ def winner(measure: Measure, samples: Samples, rows: np.ndarray, weights: np.nda
 
 
 def _best_stump(samples: Samples, row: np.ndarray, weights: np.ndarray) -> Stump:
-    values = samples.values(haar.to_feature(row)).reshape(-1, 1)
+    values = samples.values(row_feature(row, samples.window)).reshape(-1, 1)
     return best_stump(values, np.where(weights > 0, 1, -1), np.abs(weights))
 
 
 def _fit_stump(samples: Samples, row: np.ndarray, weights: np.ndarray) -> Tree:
     stump = _best_stump(samples, row, weights)
     vote = stump.polarity * stump.vote
-    return Tree((Node(haar.to_feature(row), stump.threshold),), (-vote, vote))
+    return Tree((Node(row_feature(row, samples.window), stump.threshold),), (-vote, vote))
 
 
 def _estimate_edges(below: np.ndarray, class_weights: np.ndarray) -> np.ndarray:
@@ -106,7 +105,7 @@ def _exact_winner(samples: Samples, rows: np.ndarray, weights: np.ndarray) -> Wi
 
 
 def _fit_steps(samples: Samples, row: np.ndarray, weights: np.ndarray) -> Tree:
-    feature = haar.to_feature(row)
+    feature = row_feature(row, samples.window)
     thresholds, votes = best_steps(samples.values(feature), weights)
     nodes = (Node(feature, thresholds[cut], left, right) for cut, left, right in STEP_NODES)
     return Tree(tuple(nodes), tuple(votes))

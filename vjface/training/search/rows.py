@@ -1,4 +1,7 @@
-"""Thousands of features at once, as the rows of `features/haar.py`."""
+"""Thousands of features at once, as the rows of `features/haar.py`.
+
+Planes count as stacked, each with its row of zeros, so a row's y also says which plane it reads.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,8 +10,15 @@ from functools import cache
 import numpy as np
 
 from vjface.features.corners import corner_weights, heaviest_first, weighted_sum
-from vjface.features.haar import SHAPE, SHAPES
+from vjface.features.haar import SHAPE, SHAPES, to_feature
 from vjface.features.rectangles import Feature
+
+
+def row_feature(row: np.ndarray, window: tuple[int, int]) -> Feature:
+    """One row as a feature of a window of that many cells."""
+    shape, x, y, *rest = row.tolist()
+    plane, y = divmod(y, window[1] + 1)
+    return to_feature((shape, x, y, *rest))._replace(plane=plane)
 
 
 def blocks_of_one_shape(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:

@@ -24,15 +24,20 @@ _CORNERS_A_BLOCK = 1 << 17
 class Samples(NamedTuple):
     """N windows, in shared memory.
 
+    cascade: has their window and family, and no stages.
     corners: (corners, N) int32 integral images.
     factors: (N,) float32 normalisers.
     rough: (N, corners) int16, the product of those two, rounded: quick to draw from and to add.
     """
 
-    window: tuple[int, int]
+    cascade: Cascade
     corners: SharedArray
     factors: SharedArray
     rough: SharedArray
+
+    @property
+    def window(self) -> tuple[int, int]:
+        return self.cascade.cells
 
     @property
     def size(self) -> int:
@@ -54,10 +59,10 @@ class Samples(NamedTuple):
         return tree_votes(tree, self.values)
 
     def filled(self, patches: np.ndarray, executor: Executor | None = None) -> Samples:
-        """(N, H, W) uint8 patches as samples, in the memory of these, which must hold N."""
+        """(N, planes, h, w) patches as samples, in the memory of these, which must hold N."""
         count, corners = len(patches), self.corners.shape[0]
         samples = Samples(
-            self.window,
+            self.cascade,
             self.corners.resized(corners, count),
             self.factors.resized(count),
             self.rough.resized(count, corners),
@@ -68,16 +73,20 @@ class Samples(NamedTuple):
         return samples
 
 
-def bytes_a_sample(window: tuple[int, int]) -> int:
-    """The memory that one training window takes, with the copies of its pixels."""
-    return (window[0] + 1) * (window[1] + 1) * 10 + 100
+def bytes_a_sample(cascade: Cascade) -> int:
+    """The memory that one training window takes, with the copies of its cells."""
+    return _corner_count(cascade) * 10 + 100
 
 
-def reserve(scratch: Scratch, window: tuple[int, int], count: int) -> Samples:
-    """Room for `count` samples."""
-    corners = (window[0] + 1) * (window[1] + 1)
+def _corner_count(cascade: Cascade) -> int:
+    return len(cascade.family.plane_names) * (cascade.cells[0] + 1) * (cascade.cells[1] + 1)
+
+
+def reserve(scratch: Scratch, cascade: Cascade, count: int) -> Samples:
+    """Room for `count` of the cascade's windows."""
+    corners = _corner_count(cascade)
     return Samples(
-        window,
+        Cascade(cascade.window, cascade.box, (), min_deviation=0, features=cascade.features),
         scratch.zeros((corners, count), np.int32),
         scratch.zeros((count,), np.float32),
         scratch.zeros((count, corners), np.int16),
@@ -86,15 +95,15 @@ def reserve(scratch: Scratch, window: tuple[int, int], count: int) -> Samples:
 
 def _fill(task: tuple[Samples, int, np.ndarray]) -> None:
     samples, first, patches = task
-    cascade = Cascade(samples.window, (0, 0, *samples.window), (), min_deviation=0)
+    cascade, (width, height) = samples.cascade, samples.window
     step = max(_CORNERS_A_BLOCK // samples.corners.shape[0], 1)
     for start in range(0, len(patches), step):
         block = patches[start : start + step]
         tables = Tables(stacked(cascade.patches(block)), cascade)
         corners = tables.corners(np.arange(len(block)))
         # Take away the patches stacked above, which would swamp the rounding below.
-        by_row = corners.reshape(samples.window[1] + 1, -1)
-        by_row -= by_row[0].copy()
+        by_row = corners.reshape(-1, height + 1, (width + 1) * len(block))
+        by_row -= by_row.take([0], axis=1)
         place = slice(first + start, first + start + len(block))
         samples.corners.array[:, place] = corners
         samples.factors.array[place] = tables.factors

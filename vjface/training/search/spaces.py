@@ -10,12 +10,15 @@ from vjface.features import haar
 from vjface.features.corners import NARROW_PIXELS
 
 # For each shape, the most that its sum can reach, in cells.
-_POSITIVE_CELLS = np.array([1, 1, 2, 2, 2, 1])
+_POSITIVE_CELLS = np.array([1, 1, 2, 2, 2, 1, 1])
+# On colour and gradient planes, a sum says much by itself.
+_SINGLE_SHARE = 0.6
 
 
 class FeatureSpace(NamedTuple):
     """The features that a search may choose from.
 
+    window: in cells.
     pairs: include the sixth shape.
     grid: every corner lies on a multiple of this. On the scan's stride, it reads less memory.
 
@@ -25,12 +28,13 @@ class FeatureSpace(NamedTuple):
     window: tuple[int, int]
     pairs: bool = False
     grid: int = 1
+    planes: int = 1
 
     def random(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Up to `count` rows."""
         cells = self.window[0] // self.grid, self.window[1] // self.grid
         pool, odds = _pool_and_odds(cells)
-        sizes = rng.choice(len(odds), min(count, len(pool)), p=odds)
+        sizes = rng.choice(len(odds), min(count, len(pool) * self.planes), p=odds)
         firsts, counts = pool.starts[sizes], pool.counts[sizes]
         rows = pool[firsts + rng.integers(counts)]
         if self.pairs:
@@ -38,6 +42,12 @@ class FeatureSpace(NamedTuple):
             loose[:, haar.SHAPE] = haar.PAIR
             loose[:, haar.DX :] = rng.normal(0, np.divide(cells, 6), (len(loose), 2)).round()
         rows[:, haar.X :] *= self.grid
+        if self.planes > 1:
+            singles = rows[: int(_SINGLE_SHARE * len(rows))]
+            singles[:, haar.SHAPE], singles[:, haar.DX :] = haar.SINGLE, 0
+            room = self.window - haar.extents(singles) + 1
+            singles[:, haar.X : haar.WIDTH] = rng.integers(room)
+            rows[:, haar.Y] += rng.integers(self.planes, size=len(rows)) * (self.window[1] + 1)
         return self.allowed(rows)
 
     def variants(self, rows: np.ndarray) -> np.ndarray:
@@ -53,8 +63,13 @@ class FeatureSpace(NamedTuple):
     def allowed(self, rows: np.ndarray) -> np.ndarray:
         """The rows that are features inside the window."""
         shapes, start, cell, shift = np.split(rows, [haar.X, haar.WIDTH, haar.DX], axis=1)
+        is_on_plane = (start < self.planes * (self.window[1] + 1)) & (start >= 0)
+        is_on_plane[:, 0] = True
+        start = start % (2**30, self.window[1] + 1)
         first, last = start + shift.clip(max=0), start + shift.clip(min=0)
-        inside = (first >= 0) & (cell > 0) & (last + haar.extents(rows) <= self.window)
+        inside = (
+            is_on_plane & (first >= 0) & (cell > 0) & (last + haar.extents(rows) <= self.window)
+        )
         is_whole = shift.any(axis=1) == (shapes.ravel() == haar.PAIR)
         pixels = _POSITIVE_CELLS.take(shapes.ravel()) * cell.prod(axis=1)
         allowed = inside.all(axis=1) & is_whole & (pixels <= NARROW_PIXELS)
