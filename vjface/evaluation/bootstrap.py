@@ -33,7 +33,8 @@ def bootstrap(
         if total := int(positives[drawn].sum()):
             curve = Curve(-levels, hits(copies), false_alarms(copies), total)
             figures.append([curve.average_precision, *curve.recall_at(false_positives)])
-    return np.quantile(figures, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], axis=0).T
+    tails = np.array([1 - CONFIDENCE, 1 + CONFIDENCE]) / 2
+    return np.asarray(np.quantile(figures, tails, axis=0)).T
 
 
 class _Tally:
@@ -41,8 +42,8 @@ class _Tally:
 
     def __init__(self, images: np.ndarray, values: np.ndarray, levels: np.ndarray) -> None:
         order = np.argsort(values)
-        self._ends = np.searchsorted(values[order], levels, side="right")
-        self._images = images[order[: self._ends[-1]]]
+        self._ends = np.searchsorted(values.take(order), levels, side="right")
+        self._images = images.take(order)[: self._ends.item(-1)]
         self._sums = np.zeros(len(self._images) + 1, np.int32)
 
     def __call__(self, copies: np.ndarray) -> np.ndarray:

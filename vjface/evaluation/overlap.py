@@ -25,10 +25,12 @@ class Regions(NamedTuple):
 
     def overlap(self, which: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         """(N,) overlaps of the regions at indices `which` (N,) with `boxes` (N, 4)."""
-        result = iou(boxes, self.boxes[which])
-        curved = (result > 0) & ~np.isnan(self.ellipses[which, 0])
-        rows = which[curved]
-        result[curved] = ellipse_iou(self.ellipses[rows], boxes[curved], self.frames[rows])
+        result = iou(boxes, self.boxes.take(which, axis=0))
+        ellipses, frames = (each.take(which, axis=0) for each in (self.ellipses, self.frames))
+        radii = ellipses[:, 0]
+        curved = (result > 0) & ~np.isnan(radii)
+        chosen = (each.compress(curved, axis=0) for each in (ellipses, boxes, frames))
+        result[curved] = ellipse_iou(*chosen)
         return result
 
 
@@ -44,9 +46,9 @@ def overlapping(regions: Regions, images: np.ndarray, boxes: np.ndarray, above: 
     """Every detection and region of one image whose overlap is greater than `above`."""
     parts = [Pairs(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
     for detections, which in _nearby(regions, images, boxes):
-        overlaps = regions.overlap(which, boxes[detections])
+        overlaps = regions.overlap(which, boxes.take(detections, axis=0))
         keep = exceeds(overlaps, above)
-        parts.append(Pairs(detections[keep], which[keep], overlaps[keep]))
+        parts.append(Pairs(*(each.compress(keep) for each in (detections, which, overlaps))))
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -59,33 +61,38 @@ def _nearby(
     regions: Regions, images: np.ndarray, boxes: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Chunks of detection and region indices: pairs in one image that are close along x."""
+    true_lefts, _, true_widths, _ = regions.boxes.T
+    lefts, _, widths, _ = boxes.T
     widest = np.zeros(max(images.max(initial=0), regions.images.max(initial=0)) + 1)
-    np.maximum.at(widest, regions.images, regions.boxes[:, 2])
+    np.maximum.at(widest, regions.images, true_widths)
     # Complex numbers sort by their real part first: here by image, then by left edge.
-    keys = regions.images + 1j * regions.boxes[:, 0]
-    order = np.argsort(keys)
-    first = np.searchsorted(keys[order], images + 1j * (boxes[:, 0] - widest[images]))
-    last = np.searchsorted(keys[order], images + 1j * (boxes[:, 0] + boxes[:, 2]))
-    ends = np.cumsum(last - first)
+    keys = regions.images + 1j * true_lefts
+    order = keys.argsort()
+    limits = (lefts - widest.take(images), lefts + widths)
+    first, last = (keys.take(order).searchsorted(images + 1j * each) for each in limits)
+    ends = (last - first).cumsum()
+    offsets = last - ends
     total = int(ends[-1]) if len(ends) else 0
     for start in range(0, total, _PAIRS_AT_ONCE):
         pairs = np.arange(start, min(start + _PAIRS_AT_ONCE, total))
-        detections = np.searchsorted(ends, pairs, side="right")
-        yield detections, order[last[detections] - (ends[detections] - pairs)]
+        detections = ends.searchsorted(pairs, side="right")
+        yield detections, order.take(pairs + offsets.take(detections))
 
 
 def ellipse_iou(ellipses: np.ndarray, boxes: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """Exact overlaps of (N, 5) filled ellipses and (N, 4) boxes, both cut to (N, 4) frames."""
-    ellipse_area = np.pi * ellipses[:, 0] * ellipses[:, 1]
-    framed = ~np.isnan(frames[:, 0])
-    inside, frames = boxes[framed], frames[framed]
-    corner = np.maximum(inside[:, :2], frames[:, :2])
-    end = np.minimum(inside[:, :2] + inside[:, 2:], frames[:, :2] + frames[:, 2:])
-    boxes = boxes.copy()
-    boxes[framed] = np.hstack([corner, np.maximum(end - corner, 0)])
-    ellipse_area[framed] = _ellipse_intersection(ellipses[framed], frames)
-    shared = _ellipse_intersection(ellipses, boxes)
-    return shared / np.maximum(ellipse_area + area(boxes) - shared, 1e-6)
+    major, minor, *_ = ellipses.T
+    corners, sides = np.hsplit(boxes, 2)
+    frame_corners, frame_sides = np.hsplit(frames, 2)
+    # fmax and fmin pass over the NaN of a frame that is not known.
+    starts = np.fmax(corners, frame_corners)
+    ends = np.fmin(corners + sides, frame_corners + frame_sides)
+    cut = np.hstack([starts, (ends - starts).clip(0)])
+    framed_area = _ellipse_intersection(ellipses, np.nan_to_num(frames))
+    ellipse_area = np.where(np.isnan(frames).any(axis=1), np.pi * major * minor, framed_area)
+    shared = _ellipse_intersection(ellipses, cut)
+    union = ellipse_area + area(cut) - shared
+    return shared / union.clip(1e-6)
 
 
 def _ellipse_intersection(ellipses: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -99,15 +106,17 @@ def _ellipse_intersection(ellipses: np.ndarray, boxes: np.ndarray) -> np.ndarray
     end = np.roll(start, -1, axis=1)
     side = end - start
     # The side is inside the disc from `enter` to `leave`; outside, the triangle is cut to a sector.
-    length_squared = np.maximum(np.abs(side) ** 2, 1e-30)
+    length_squared = (abs(side) ** 2).clip(1e-30)
     nearest = -(start.conj() * side).real / length_squared
-    reach = np.sqrt(np.maximum(1 - np.abs(start + nearest * side) ** 2, 0) / length_squared)
-    enter = start + np.clip(nearest - reach, 0, 1) * side
-    leave = start + np.clip(nearest + reach, 0, 1) * side
+    depth = 1 - abs(start + nearest * side) ** 2
+    reach = (depth.clip(0) / length_squared) ** 0.5
+    enter, leave = (start + each.clip(0, 1) * side for each in (nearest - reach, nearest + reach))
     twice = _sector(start, enter) + (enter.conj() * leave).imag + _sector(leave, end)
-    return np.abs(twice.sum(axis=1)) / 2 * ellipses[:, 0] * ellipses[:, 1]
+    return abs(twice.sum(axis=1)) / 2 * (major * minor).ravel()
 
 
 def _sector(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    angle = np.angle(start.conj() * end)
     # At the disc's centre an angle means nothing, and the sector is empty.
-    return np.where(np.abs(end - start) < 1e-12, 0, np.angle(start.conj() * end))
+    is_empty = abs(end - start) < 1e-12
+    return np.where(is_empty, 0, angle)

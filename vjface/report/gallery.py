@@ -95,7 +95,8 @@ def _thumbnail(photo: Image.Image, box: np.ndarray, drawn: list[tuple[np.ndarray
         picture.paste(photo.resize((width, height), box=(*start, *end)), (x, y))
     pen = ImageDraw.Draw(picture)
     for other, colour in drawn:
-        corners = (np.array([other[:2], other[:2] + other[2:]]) - corner) * scale
+        # From a corner and the sides to two corners.
+        corners = (other.reshape(2, 2).cumsum(axis=0) - corner) * scale
         pen.rectangle(corners.clip(-4, _SIDE + 4).ravel().tolist(), outline=colour, width=2)
     jpeg = io.BytesIO()
     picture.save(jpeg, "JPEG", quality=85, subsampling=0)
