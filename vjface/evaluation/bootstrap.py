@@ -23,7 +23,7 @@ def bootstrap(
     true boxes. Images are drawn with replacement, and the same draws serve every detector.
     """
     # Neither figure depends on the points at which recall does not rise.
-    levels = np.append(-np.inf, np.unique(-scores[right]))
+    levels = np.append(-np.inf, np.unique(-scores.compress(right)))
     hits, false_alarms = (_Tally(images[each], -scores[each], levels) for each in (right, ~right))
     random = np.random.default_rng(0)
     figures: list[list[float]] = []

@@ -36,9 +36,10 @@ def suggest_adjustment(
     """Fit each true box's most confident nearby detection to it. `boxes` are not yet adjusted."""
     detections, which, overlaps = overlapping(regions, images, boxes, min(_NEAR, threshold))
     order = np.lexsort((-overlaps, -scores[detections], which))
-    order = order[~regions.ignore[which[order]]]
-    best = order[np.unique(which[order], return_index=True)[1]]
-    which, boxes = which[best], boxes[detections[best]]
+    ignored = regions.ignore.take(which.take(order))
+    order = order.compress(~ignored)
+    which, first = np.unique(which.take(order), return_index=True)
+    boxes = boxes.take(detections.take(order.take(first)), axis=0)
     if len(which) < _LEAST_GAIN:
         return None
     sample = np.lexsort(boxes.T)[:: len(which) // _PAIRS_TO_FIT + 1]

@@ -113,8 +113,9 @@ def roc_thresholds(positive_scores: np.ndarray) -> np.ndarray:
     The curve only rises at a positive's score. So the negatives need only be counted at and just
     above those scores, and none has to be kept.
     """
-    corners = [positive_scores, np.nextafter(positive_scores, np.inf), [np.inf, -np.inf]]
-    return np.unique(np.concatenate(corners))[::-1]
+    just_above, ends = np.nextafter(positive_scores, np.inf), np.array([np.inf, -np.inf])
+    corners: np.ndarray = np.concatenate([positive_scores, just_above, ends])
+    return np.unique(corners)[::-1]
 
 
 def count_reaching(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:

@@ -32,7 +32,8 @@ def false_positives(result: ImageResult) -> list[Mistake]:
     """The most confident ones."""
     found = result.found
     rows = np.flatnonzero(result.outcomes == FALSE_POSITIVE)
-    rows = rows[np.argsort(-found.scores[rows], kind="stable")[:GALLERY_SIZE]]
+    order = np.argsort(-found.scores.take(rows), kind="stable")
+    rows = rows.take(order)[:GALLERY_SIZE]
     captions = [f"score {score:.4g}" for score in found.scores[rows]]
     return _illustrate(result, found.images[rows], found.boxes[rows], captions, _DETECTED)
 
@@ -41,7 +42,9 @@ def missed_faces(result: ImageResult) -> list[Mistake]:
     """Those missed at the best-F1 threshold: from the lowest score, then from the largest."""
     truth, scores = result.truth, result.truth_scores
     rows = np.flatnonzero(result.missed)
-    rows = rows[np.lexsort((-truth.boxes[rows, 2], scores[rows]))[:GALLERY_SIZE]]
+    widths = truth.boxes[rows, 2]
+    order = np.lexsort((-widths, scores.take(rows)))
+    rows = rows.take(order)[:GALLERY_SIZE]
     captions = [f"found at {each:.4g}" if each > -np.inf else "not found" for each in scores[rows]]
     return _illustrate(result, truth.images[rows], truth.boxes[rows], captions, _TRUE)
 
