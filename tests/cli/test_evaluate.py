@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from tests.formats.annotations.samples import write, write_set
+from tests.formats.model_samples import OLD_XML
 from tests.photographs import ASTRONAUT, ASTRONAUT_FACE, ROOT
 from vjface import Detector, evaluate_images
 from vjface.cascade import ScanSettings
@@ -102,6 +103,16 @@ def test_the_recorded_scan_has_the_models_own_sizes():
     cascade = replace(Detector().cascade, scan=ScanSettings(min_size=70, max_size=90))
     scan = evaluate_images("t.csv", model=Detector(cascade, max_size=80)).settings["scan"]
     assert (scan["min_size"], scan["max_size"]) == (70, 80)
+
+
+@pytest.mark.parametrize("neighbors", [None, 0, 2])
+def test_a_cascade_of_opencvs_is_scored_at_the_threshold_that_detect_uses(neighbors):
+    model = write(Path("old.xml"), OLD_XML)
+    options = [] if neighbors is None else ["--min-neighbors", neighbors]
+    assert evaluate("--truth", "t.csv", "--model", model, *options).exit_code == 0
+    figures, usual = metrics()["old"], Detector(model, min_neighbors=neighbors).min_score
+    assert figures["images"]["at_default_threshold"]["threshold"] == usual
+    assert figures["settings"]["scan"]["min_neighbors"] == neighbors
 
 
 def test_windows_skip_and_name_an_unreadable_file():

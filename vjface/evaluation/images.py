@@ -70,7 +70,7 @@ def evaluate_images(
         given = _detect(detector, truth, executor, progress)
         scan = _scan_settings(detector)
         # Its own least score, if that is not merely the 0 that draws the whole curve.
-        usual = Detector(detector.cascade, min_neighbors=detector.min_neighbors or None)
+        usual = Detector(detector.cascade, min_neighbors=detector.min_neighbors)
         default_threshold = float(detector.min_score or usual.min_score)
     else:
         given = read_detections(detections, truth)
@@ -145,7 +145,8 @@ def _scan_settings(detector: Detector) -> dict[str, Any]:
     """The model's own, and over them the options that were given."""
     names = ("scale_factor", "min_size", "max_size", "min_score")
     given = {name: float(value) for name in names if (value := getattr(detector, name)) is not None}
-    return asdict(detector.cascade.scan) | given | {"min_neighbors": int(detector.min_neighbors)}
+    neighbors = None if detector.min_neighbors is None else int(detector.min_neighbors)
+    return asdict(detector.cascade.scan) | given | {"min_neighbors": neighbors}
 
 
 def _frames(truth: Truth) -> np.ndarray:

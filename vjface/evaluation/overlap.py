@@ -89,7 +89,8 @@ def ellipse_iou(ellipses: np.ndarray, boxes: np.ndarray, frames: np.ndarray) -> 
     ends = np.fmin(corners + sides, frame_corners + frame_sides)
     cut = np.hstack([starts, (ends - starts).clip(0)])
     framed_area = _ellipse_intersection(ellipses, np.nan_to_num(frames))
-    ellipse_area = np.where(np.isnan(frames).any(axis=1), np.pi * major * minor, framed_area)
+    is_unframed, whole_area = np.isnan(frames).any(axis=1), np.pi * major * minor
+    ellipse_area = np.where(is_unframed, whole_area, framed_area)
     shared = _ellipse_intersection(ellipses, cut)
     union = ellipse_area + area(cut) - shared
     return shared / union.clip(1e-6)

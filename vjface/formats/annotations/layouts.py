@@ -114,7 +114,7 @@ def _per_image(root: Path, files: list[Path]) -> list[Source]:
     by_folder = defaultdict(list)
     for file in next(choices, []):
         by_folder[os.path.dirname(file)].append(file)  # noqa: PTH120
-    groups = defaultdict(list)
+    groups: dict[tuple[Path, str], list[Path]] = defaultdict(list)
     for folder, group in by_folder.items():
         names = Path(folder).relative_to(root).parts
         position = part_position(names)

@@ -33,7 +33,7 @@ def read(table: BoxTable, files: Sequence[Path], root: Path, folders: list[Path]
         table.add_image(name.as_posix())
         by_stem.setdefault(name.with_suffix("").as_posix(), []).append(path)
     for file, stem in stems.items():
-        found, *others = by_stem.get(stem) or [find_image(folder, stem)]
+        found, *others = by_stem.get(stem, ()) or (find_image(folder, stem),)
         if not found and file.name in _NAME_LISTS:
             continue
         text = table.read_text(file)
