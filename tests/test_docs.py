@@ -7,10 +7,11 @@ import sys
 from pathlib import Path
 
 import click
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from tests.photographs import ROOT, run_process
+from tests.photographs import ROOT, is_the_astronaut, run_process
 from vjface.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -78,10 +79,19 @@ def test_commands_are_valid_and_run_where_their_inputs_exist(page):
 def test_programs_compile_and_run_if_they_use_the_samples(page):
     program = code_blocks(page, ("python",))
     compile(program, page.name, "exec")
-    if "data/photos" in program:
+    if "data/photos" in program and page.name != "method.md":  # That has a test of its own.
         Path("example.py").write_text(program, "utf-8")
         result = run_process([sys.executable, "example.py"])
         assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.usefixtures("_in_checkout")
+def test_the_tutorial_is_short_prints_what_it_says_and_finds_the_face(capsys):
+    program, names = code_blocks(ROOT / "docs" / "method.md", ("python",)), {}
+    assert len([line for line in program.splitlines() if line]) < 40
+    exec(program, names)
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)
+    assert is_the_astronaut(4 * np.array([[2 * names["column"], 2 * names["row"], 25, 25]]))
 
 
 @every_page
