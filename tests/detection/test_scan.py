@@ -7,7 +7,7 @@ import pytest
 from tests import reference
 from vjface.cascade import ScanSettings, Stage
 from vjface.classify import classify
-from vjface.detection.fast import plans, questions, readers, sheets
+from vjface.detection.fast import plans, readers, sheets
 from vjface.detection.fast.votes import exact_type
 from vjface.detection.merge import merge
 from vjface.detection.pipeline import find_objects
@@ -20,17 +20,20 @@ def verdict(cascade, pixels, x, y):
     return tuple(column.item() for column in classify(cascade, window))
 
 
-@pytest.fixture(params=["planned", "_SLICE", "_GATHER", "_FROM_COPY", "by column"])
+@pytest.fixture(params=["as planned", "dense", "sliced", "gathered", "gathered by corner"])
 def _each_way(request, monkeypatch):
     """Make each way of reading windows the cheapest, in small blocks."""
-    monkeypatch.setattr(questions.Sums, "block", 400)
-    if request.param.startswith("_"):
-        for cost in {"_SLICE", "_GATHER", "_FROM_COPY"} - {request.param}:
-            monkeypatch.setattr(plans, cost, 1e6)
-    elif request.param == "by column":
-        monkeypatch.setattr(plans, "_RUN", 0)
-        monkeypatch.setattr(readers, "_MANY_SLICED", 0)
-        monkeypatch.setattr(readers, "_MANY_GATHERED", 0)
+    costs = {
+        "dense": {"_GATHER": 1e6, "_PICK": 1e6},
+        "sliced": {"_GATHER": 1e6, "_PICK": 0, "_RUN": 0},
+        "gathered": {"_SLICE": 1e6, "_KIND": 1e9},
+        "gathered by corner": {"_SLICE": 1e6, "_KIND": 0, "_RUN": 0},
+    }
+    for name, cost in costs.get(request.param, {}).items():
+        monkeypatch.setattr(plans, name, cost)
+    monkeypatch.setattr(plans, "_SLICED_AT_ONCE", 400)
+    if request.param == "gathered by corner":
+        monkeypatch.setattr(readers, "_MANY", 0)
 
 
 @pytest.mark.usefixtures("_each_way")

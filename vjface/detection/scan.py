@@ -4,18 +4,17 @@ It gives the verdicts of `classify.py`, by the means in `fast/`.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from vjface.cascade import BONUS_OCTAVES, Cascade, rounded
-from vjface.detection.fast.plans import Plan, Planner
+from vjface.detection.fast.plans import Planner
 from vjface.detection.fast.sheets import SHEET_PIXELS, Places, Sheet, stacked
 from vjface.detection.fast.skips import skipped
-from vjface.detection.fast.tables import Tables, corner_shape
-from vjface.detection.fast.votes import Votes
+from vjface.detection.fast.tables import Tables
+from vjface.detection.fast.votes import exact_type
 from vjface.detection.refine import corrected, correction_inputs, with_neighbours
 
 _MOST_REFINED = 4096
@@ -42,10 +41,9 @@ class Scanner:
 
     def __init__(self, cascade: Cascade) -> None:
         self.cascade = cascade
-        self._votes = votes = Votes(cascade)
-        self._planner = Planner(votes, corner_shape(cascade, votes.tilted))
-        self._widths = {kind.bits for kind, _ in votes.parts}
-        self._thresholds = [float(np.float32(stage.threshold)) for stage in cascade.stages]
+        self._planner, self._dtype = Planner(cascade), exact_type(cascade)
+        thresholds = [stage.threshold for stage in cascade.stages]
+        self._thresholds: np.ndarray = np.array(thresholds, np.float32).astype(self._dtype)
         self._correction = np.array(cascade.correction or (), np.float32)
 
     def scan(self, sheet: Sheet, near_misses: bool = False) -> Hits:
@@ -55,11 +53,10 @@ class Scanner:
         `refine_after` stages, neighbours join; `near_misses` keeps those that fall later.
         """
         cascade, tables = self.cascade, self._tables(sheet)
-        thresholds = self._thresholds[:-1] + [
-            each - cascade.scan.slack for each in self._thresholds[-1:]
-        ]
+        thresholds = self._thresholds.copy()
+        thresholds[-1:] = thresholds[-1:].astype(float) - cascade.scan.slack
         unrefined = thresholds[: cascade.scan.refine_after]
-        bonuses: np.ndarray = _bonuses(cascade, sheet).astype(self._votes.dtype)
+        bonuses: np.ndarray = _bonuses(cascade, sheet).astype(self._dtype)
         starts = bonuses.take(sheet.owners.ravel(), mode="wrap") if bonuses.any() else None
         windows, totals, _ = self._scan(tables, unrefined, starts)
         places, depth = sheet.places(windows), len(unrefined)
@@ -69,7 +66,7 @@ class Scanner:
         places = with_neighbours(sheet, places, cascade.cells)
         totals, ranks = np.zeros(len(places.y)), np.zeros(len(places.y))
         # Neighbours are spared the vetoes before the stage that they join at.
-        thresholds[: depth - 1] = [-np.inf] * (depth - 1)
+        thresholds[: depth - 1] = -np.inf
         for start in range(0, len(totals), _MOST_REFINED):
             part = slice(start, start + _MOST_REFINED)
             some, recorded = places.at(part), ranks[part] if near_misses else None
@@ -96,12 +93,12 @@ class Scanner:
         return boxes
 
     def _tables(self, sheet: Sheet) -> Tables:
-        return Tables(sheet, self.cascade, self._votes.tilted, self._widths)
+        return Tables(sheet, self.cascade, self._planner.tilted, self._planner.widths)
 
     def _scan(
         self,
         tables: Tables,
-        thresholds: list[float],
+        thresholds: np.ndarray,
         totals: np.ndarray | None = None,
         ranks: np.ndarray | None = None,
         at_once: int = 1,
@@ -113,49 +110,39 @@ class Scanner:
         least `at_once`. With `skipping`, a first-stage reject takes the next window with it.
         """
         alive, depth, count = tables.factors > 0, 0, len(tables.factors)
-        scores = totals = np.zeros(count, self._votes.dtype) if totals is None else totals
+        scores = totals = np.zeros(count, self._dtype) if totals is None else totals
         if ranks is not None:
             ranks[:] = alive - 1.0
         # `alive`, `totals` and `scores` are for these windows, or for all while it is None.
         windows: np.ndarray | None = None
         while depth < len(thresholds) and (live := int(np.count_nonzero(alive))):
             ends = range(max(depth + 1, at_once), len(thresholds) + 1)
-            plan = self._planner.plan(ends, depth, live, tables.step, count * (windows is None))
+            plan = self._planner.plan(ends, depth, live, count, tables.step, windows is None)
             if not plan.is_dense:
                 (kept,) = alive.nonzero()
                 windows = kept if windows is None else windows.take(kept)
-                alive, totals = np.ones(live, bool), totals.take(kept)
-            for votes in self._run(tables, plan, windows):
-                totals += votes
-                scores = totals if self.cascade.carry else votes
-                if ranks is not None and depth >= at_once - 1:
-                    at = alive if windows is None else windows[alive]
-                    ranks[at] = _rank(depth, scores[alive], thresholds[depth])
-                passed = scores >= thresholds[depth]
-                if skipping and not depth:
-                    passed &= ~skipped(alive > passed, windows, count)
-                alive &= passed
-                depth += 1
+                totals = totals.take(kept)
+            # The votes of each stage, which become its scores.
+            run = plan.votes(tables, windows)
+            if self.cascade.carry:
+                for votes in run:
+                    totals = np.add(totals, votes, votes)
+            else:
+                totals += np.add.reduce(run)
+            limits = thresholds[depth : depth + len(run), None]
+            passed = run >= limits
+            if plan.is_dense:
+                passed &= alive
+            if skipping and not depth:
+                rejected = alive > passed[0] if plan.is_dense else ~passed[0]
+                passed &= ~skipped(rejected, windows, count)
+            if ranks is not None:
+                reached = np.flatnonzero(alive) if plan.is_dense else np.arange(live)
+                _record(ranks, windows, reached, run, limits, depth)
+            alive, scores, depth = np.logical_and.reduce(passed), run[-1], depth + len(run)
         (kept,) = alive.nonzero()
         windows = kept if windows is None else windows.take(kept)
         return Survivors(windows, totals.take(kept), scores.take(kept))
-
-    def _run(self, tables: Tables, plan: Plan, windows: np.ndarray | None) -> np.ndarray:
-        """The (stages, N) votes of some windows, or of all."""
-        count = len(tables.factors if windows is None else windows)
-        votes: np.ndarray = np.empty((len(plan.stages), count), self._votes.dtype)
-        pieces = -(-count // plan.block)
-        for start, end in pairwise(count * piece // pieces for piece in range(pieces + 1)):
-            if windows is None:
-                readers = tables.slices(range(start, end), plan.on_grid)
-                factors = tables.factors[start:end]
-            else:
-                some = windows[start:end]
-                readers = tables.picks(some, plan.copied, plan.on_grid)
-                factors = tables.factors.take(some)
-            out = votes[:, start:end]
-            self._votes.of_stages(plan.stages, readers, factors, out)
-        return votes
 
     def rank_sheet(self, sheet: Sheet) -> np.ndarray:
         """(N,) ranks of the windows that lie whole in a tile of the sheet."""
@@ -193,8 +180,20 @@ def _bonuses(cascade: Cascade, sheet: Sheet) -> np.ndarray:
     return rounded(cascade.scan.size_bonus * octaves.clip(0, BONUS_OCTAVES))
 
 
-def _rank(depth: int, scores: np.ndarray, threshold: float) -> np.ndarray:
-    margins = scores.astype(np.float64) - threshold
-    # The 0.999 keeps a margin just below zero from rounding up into the next stage.
-    fractions = margins / (1 + np.abs(margins))
-    return depth + np.where(margins >= 0, 1 + fractions, 0.999 * (1 + fractions))
+def _record(
+    ranks: np.ndarray,
+    windows: np.ndarray | None,
+    reached: np.ndarray,
+    run: np.ndarray,
+    thresholds: np.ndarray,
+    first: int,
+) -> None:
+    """Rank the `reached` of N windows by their (stages, N) scores, from stage `first` on."""
+    for depth, (scores, threshold) in enumerate(zip(run, thresholds, strict=True), first):
+        if threshold > -np.inf:
+            margins = scores.take(reached).astype(np.float64) - threshold
+            # The 0.999 keeps a margin just below zero from rounding up into the next stage.
+            fractions = 1 + margins / (1 + np.abs(margins))
+            at = reached if windows is None else windows.take(reached)
+            ranks[at] = depth + np.where(margins >= 0, fractions, 0.999 * fractions)
+            reached = reached.compress(margins >= 0)

@@ -31,15 +31,18 @@ class Features(NamedTuple):
         x, y, width, height = (side.astype(np.intp) for side in box)
         return cls(x, y, width, height, weight, np.array(tilted), np.array(plane))
 
-    def at(self, numbers: np.ndarray) -> Features:
-        return Features(*(field.take(numbers, -1) for field in self))
-
     def corners(self, window: tuple[int, int]) -> np.ndarray:
         """(R, 4, Q), numbered as in `corner_weights`. The two that are added come first."""
         row = window[0] + 1
         start = (self.plane + self.tilted) * (row * (window[1] + 1)) + self.y * row + self.x
         across, down = self.width * (1 + row * self.tilted), self.height * (row - self.tilted)
         return np.stack([start, start + across + down, start + across, start + down], axis=1)
+
+    def grid_corners(self, window: tuple[int, int]) -> np.ndarray:
+        """(16, Q), row by row: those of the cells of LBP features."""
+        steps = np.arange(4).reshape(-1, 1)
+        y, x = self.y + steps * (self.height // 3), self.x + steps * (self.width // 3)
+        return (np.expand_dims(y * (window[0] + 1), 1) + x).reshape(16, -1)
 
     def terms(self, window: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """The corners and weights of `corner_weights`, each (4 R, Q), filled up with zeros."""

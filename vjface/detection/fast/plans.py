@@ -3,104 +3,150 @@
 Any plan gives the same result. The best has the least cost for each window that it rejects.
 """
 
-from itertools import accumulate
-from math import gcd, prod
+from math import exp, gcd, inf, prod
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from vjface.cascade import Cascade
+from vjface.detection.fast.patterns import SPARSE_SHARE
+from vjface.detection.fast.questions import NARROW, ROUNDED, WIDE
+from vjface.detection.fast.runs import Plan, Run
+from vjface.detection.fast.tables import corner_shape
 from vjface.detection.fast.votes import Votes
 
-# Rough costs in nanoseconds: of a run's NumPy calls, of a question apart from its reading, and of
-# reading one entry each way.
-_RUN, _QUESTION = 40_000.0, 0.7
-_SLICE, _GATHER, _FROM_COPY = 0.1, 1.1, 0.15
-_COPY_WINDOW, _COPY_ENTRY = 20.0, 0.3
+# Rough costs in nanoseconds. Of the NumPy calls for a run, for a kind, and for a sliced corner:
+_RUN, _KIND, _SLICE_CALLS = 80_000.0, 25_000.0, 1200.0
+# For each window: of a question apart from its reading, and of picking its sum out of a slice:
+_QUESTION, _PICK = 0.8, 0.8
+# And of a 16-bit corner: to slice it, to gather it, and to read it once gathered.
+_SLICE, _GATHER, _READ = 0.05, 1.0, 0.2
+# What an LBP code adds to each of its sliced corners.
+_COMPARE = 0.09
 # The share of windows that is alive falls about as this power of the questions asked.
-_FALL = 1.5
-_MOST_ENTRIES, _MOST_PLANS = 1 << 21, 4096
+_FALL = 1.0
+# A run may end where this many times the questions have been asked. So few runs serve for all.
+_GROWTH = 1.25
+_SLICED_AT_ONCE, _MOST_ENTRIES, _MOST_PLANS = 3 << 16, 1 << 21, 4096
 
 
-class Plan(NamedTuple):
-    """`copied` has the widths of the tables from which windows are copied; others are gathered.
+class _Option(NamedTuple):
+    """`held` is about how many 16-bit numbers each window takes meanwhile."""
 
-    is_dense: every window is read, live or not, by slices.
-    on_grid: the stages read only corners at multiples of the stride.
-    block: how many windows to take at a time. cost: nanoseconds for each live window.
-    """
-
-    stages: range
-    copied: frozenset[int]
-    is_dense: bool
-    on_grid: bool
-    block: int
     cost: float
+    stages: range
+    sliced: list[int]
+    held: float
+    least_size: int = NARROW
+    is_dense: bool = False
 
 
 class Planner:
-    """Plans for one cascade, whose windows have (tables, h + 1, w + 1) corners."""
+    """Plans for one cascade, which needs tables of some `widths` in bits, and perhaps `tilted`."""
 
-    def __init__(self, votes: Votes, corner_shape: tuple[int, int, int]) -> None:
-        self._asked, self._shape = votes.question_firsts, corner_shape
-        self._block = min((kind.block for kind, _ in votes.parts), default=1)
+    def __init__(self, cascade: Cascade) -> None:
+        self._cascade, self.widths, self.tilted = cascade, {16}, False
         self._plans: dict[tuple, Plan] = {}
-        # For each width of table, the entries that are read before each stage.
-        reads = {kind.bits: np.zeros(len(self._asked), int) for kind, _ in votes.parts}
+        self._runs: dict[tuple[range, int], Run] = {}
+        if not cascade.stages:
+            return
+        self._votes = votes = Votes(cascade)
+        self._asked = firsts = votes.question_firsts
+        self.tilted, self._shape = votes.tilted, corner_shape(cascade, votes.tilted)
+        corners, _, _, reads, sizes = votes.questions
+        # For each size of sum, the questions asked and the corners read before each stage.
+        self._work = {
+            size: [
+                np.cumulative_sum(each * (sizes == size), include_initial=True)
+                .take(firsts)
+                .tolist()
+                for each in (1, reads)
+            ]
+            for size in set(sizes.tolist())
+        }
+        self.widths = {16 if size == NARROW else 32 for size in self._work}
         # For each stage, what divides the x and y of all its corners.
-        grids = np.zeros(len(self._asked) - 1, int)
-        _, y, x = np.indices(corner_shape)
-        for kind, firsts in votes.parts:
-            reads[kind.bits] += np.take([0, *accumulate(kind.reads)], firsts)
-            stages = np.arange(len(grids)).repeat(np.diff(firsts))
-            np.gcd.at(grids, stages, np.gcd.reduce(np.gcd(x, y).take(kind.corners)))
-        self._reads = {bits: so_far.tolist() for bits, so_far in reads.items()}
-        self._grids = grids.tolist()
+        _, y, x = np.indices(self._shape)
+        divisors = np.gcd.reduce(np.gcd(x, y).take(corners))
+        self._grids = np.gcd.reduceat(divisors, firsts[:-1]).tolist()
+        self._cuts = [0]
+        for stage, asked in enumerate(firsts):
+            if asked > _GROWTH * firsts[self._cuts[-1]]:
+                self._cuts.append(stage)
 
-    def plan(self, ends: range, first: int, live: int, step: int, everywhere: int) -> Plan:
-        """A run from stage `first` to one of `ends`, for `live` windows on a grid of `step`.
+    def plan(self, ends: range, first: int, live: int, count: int, step: int, whole: bool) -> Plan:
+        """A run from stage `first` to one of `ends`, for `live` of `count` windows.
 
-        It may be dense, if `everywhere` gives the count of all the windows.
+        They are on a grid of `step`, if that is not 0. It may be dense only if they are `whole`.
         """
-        key = ends, first, _roughly(live), step, _roughly(everywhere if step else 0)
+        key = ends, first, _roughly(live), _roughly(count) if step else 0, step, whole
         if (plan := self._plans.get(key)) is None:
             if len(self._plans) > _MOST_PLANS:
                 self._plans.clear()
-            plans = [self._best(*key[:-1], count) for count in {0, key[-1]}]
-            plan = self._plans[key] = min(plans, key=attrgetter("cost"))
+            plan = self._plans[key] = self._best(*key)
         return plan
 
-    def _best(self, ends: range, first: int, live: int, step: int, everywhere: int) -> Plan:
-        plans = (self._costed(range(first, end), live, step, everywhere) for end in ends)
-        best = next(plans)
-        for plan in plans:
-            if plan.cost > 1.3 * best.cost:
+    def _best(self, ends: range, first: int, live: int, count: int, step: int, whole: bool) -> Plan:
+        best = _Option(inf, range(0), [], 0)
+        for end in [*(cut for cut in self._cuts if cut in ends[:-1]), ends[-1]]:
+            options = self._options(range(first, end), live, count, whole)
+            option = min(options, key=attrgetter("cost"))
+            rejected = 1 - ((self._asked[first] + 4) / (self._asked[end] + 4)) ** _FALL
+            if (cost := (_RUN + option.cost) / rejected) < best.cost:
+                best = option._replace(cost=cost)
+            elif cost > 1.5 * best.cost:
                 break
-            best = min(best, plan, key=attrgetter("cost"))
-        return best
+        _, stages, sliced, held, least_size, is_dense = best
+        if (stages, least_size) not in self._runs:
+            self._runs[stages, least_size] = Run(self._cascade, self._votes, stages, least_size)
+        block = _MOST_ENTRIES / held
+        if sliced:
+            block = min(block, _SLICED_AT_ONCE * (1 if is_dense else live / count))
+        on_grid = step > 0 and gcd(*self._grids[first : stages.stop]) % step == 0
+        return Plan(self._runs[stages, least_size], sliced, is_dense, on_grid, int(block) + 1)
 
-    def _costed(self, stages: range, live: int, step: int, everywhere: int) -> Plan:
-        before, after = self._asked[stages.start], self._asked[stages.stop]
-        on_grid = step > 0 and gcd(*self._grids[stages.start : stages.stop]) % step == 0
-        tables, *sides = self._shape
-        entries = tables * prod(-(-side // step) if on_grid else side for side in sides)
-        cost, copied = _QUESTION * (after - before), set()
-        for bits, so_far in self._reads.items():
-            reads, weight = so_far[stages.stop] - so_far[stages.start], bits / 16
-            copying = _COPY_WINDOW + (_COPY_ENTRY * entries + _FROM_COPY * reads) * weight
-            if everywhere:
-                cost += _SLICE * reads * weight
-            else:
-                cost += min(copying, _GATHER * reads)
-                copied |= {bits} if copying < _GATHER * reads else set()
-        rejected = 1 - ((before + 4) / (after + 4)) ** _FALL
-        cost = (_RUN + cost * (everywhere or live)) / live / rejected
-        held = max(entries if copied else 0, (after - before) // 2, 1)
-        block = min(self._block, max(_MOST_ENTRIES // held, 1))
-        return Plan(stages, frozenset(copied), everywhere > 0, on_grid, block, cost)
+    def _options(self, stages: range, live: int, count: int, whole: bool) -> list[_Option]:
+        """`count` is 0 for windows that cannot be sliced."""
+        start, stop = stages.start, stages.stop
+        grid, (tables, *sides) = gcd(*self._grids[start:stop]) or 1, self._shape
+        usable = tables * prod(-(-side // grid) for side in sides)
+        asked = self._asked[stop] - self._asked[start]
+
+        def gathering(reads: int, weight: int) -> tuple[float, float]:
+            distinct = usable * (1 - exp(-reads / usable))
+            return (_GATHER * distinct + _READ * reads * weight) * live, distinct * weight
+
+        listed, dense, held = _QUESTION * asked * live, _QUESTION * asked * count, asked / 4
+        sliced, every_read, by_codes = [], {}, self._cascade.family.by_codes
+        for size, (questions, so_far) in self._work.items():
+            if reads := so_far[stop] - so_far[start]:
+                every_read[size], weight = reads, 1 if size == NARROW else 2
+                slicing = reads * (_SLICE * weight * count / (1 + by_codes) + _SLICE_CALLS)
+                slicing = slicing if count and size != ROUNDED else inf
+                picking = slicing + _PICK * (questions[stop] - questions[start]) * live
+                if by_codes:
+                    comparing = _COMPARE * reads
+                    picking += comparing * min(live / SPARSE_SHARE, count)
+                    slicing += comparing * count
+                cost, entries = gathering(reads, weight)
+                listed, dense = listed + _KIND + min(cost, picking), dense + _KIND + slicing
+                if picking < cost:
+                    sliced.append(size)
+                else:
+                    held += entries
+        options = [_Option(listed, stages, sliced, held)]
+        if whole:
+            options.append(_Option(dense, stages, list(every_read), asked / 4, is_dense=True))
+        if every_read.keys() == {NARROW, WIDE}:
+            # For a few windows, one kind in place of two saves more than 16 bits do.
+            cost, entries = gathering(sum(every_read.values()), 2)
+            cost += _KIND + _QUESTION * asked * live
+            options.append(_Option(cost, stages, [], asked / 4 + entries, WIDE))
+        return options
 
 
 def _roughly(count: int) -> int:
-    """The count to three binary digits, so that few plans serve for all."""
-    spare = max(count.bit_length() - 3, 0)
-    return count >> spare << spare
+    """The count to two binary digits, so that few plans serve for all."""
+    spare = max(count.bit_length() - 2, 0)
+    return (2 * (count >> spare) + 1 << spare) // 2

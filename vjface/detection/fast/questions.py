@@ -4,149 +4,147 @@ An answer is the count of the question's nodes that send the window left. Questi
 are held as arrays, with a column for each.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from vjface.cascade import Cascade
+from vjface.detection.fast.differences import factored
 from vjface.detection.fast.layout import Features, columns
-from vjface.detection.fast.readers import Reader
+from vjface.detection.fast.readers import Slices
 from vjface.features import lbp
-from vjface.features.corners import NARROW_PIXELS, normalised, weighted_sum
+from vjface.features.corners import NARROW_PIXELS, normalised
 
-_VALUES_A_BLOCK = 1 << 15
+_VALUES_A_BLOCK = 1 << 16
 # The most pixels, counted by weight, whose sum is exact in float32, and whose sum fits in uint16.
 _EXACT_PIXELS, _UNSIGNED_PIXELS = 2**24 // 255, 2**16 // 255
 
-# For each question, its falling thresholds, or its one set of codes.
-type Tests = Sequence[Sequence[float]]
+# The sizes of sum. Narrow ones need only 16-bit tables, which are twice as fast. Others need 32.
+NARROW, WIDE, ROUNDED = range(3)
 
 
-class Sums:
-    """Features with whole weights, as weighted corners, against thresholds.
+class Questions(NamedTuple):
+    """Q questions, with a column of (corner, weight) terms for each.
 
-    bits: the width of the tables that it reads. corners: (most, Q). reads: how many each uses.
+    tests: falling float32 thresholds, or an LBP feature's answer for each code.
+    reads: (Q,), how many terms are used. sizes: (Q,), NARROW, WIDE or ROUNDED.
     """
 
-    # How many windows to take at a time, to stay in the processor's cache.
-    block = 1 << 16
+    corners: np.ndarray
+    weights: np.ndarray
+    tests: np.ndarray
+    reads: np.ndarray
+    sizes: np.ndarray
 
-    def __init__(self, features: Features, tests: Tests, window: tuple[int, int], bits: int):
-        self.bits = bits
-        self.corners, self._weights, self.reads = self._terms(features, window)
+    @classmethod
+    def of(
+        cls, features: Features, tests: Sequence[Sequence[float]], cascade: Cascade
+    ) -> Questions:
+        """`tests` has each question's falling thresholds, or its one set of codes."""
+        pixels, count = abs(features.weighted_pixels()).sum(axis=0), len(tests)
+        if cascade.family.by_codes:
+            sets = np.array([lbp.members(code_set) for (code_set,) in tests], np.uint8).T
+            sizes = np.where(pixels <= 9 * _UNSIGNED_PIXELS, NARROW, WIDE)
+            corners = features.grid_corners(cascade.cells)
+            return cls(corners, np.empty((0, count)), sets, np.full(count, 16), sizes)
         thresholds = np.fromiter(chain.from_iterable(tests), np.float32)
-        self._thresholds = np.expand_dims(columns(thresholds, map(len, tests), -np.inf), -1)
+        corners, weights = features.terms(cascade.cells)
+        reads = np.count_nonzero(weights, axis=0)
+        sizes = np.where(features.pixels_of_one_sign() <= NARROW_PIXELS, NARROW, WIDE)
+        rounds = (features.weight % 1).any(axis=0) | (pixels > _EXACT_PIXELS)
+        if rounds.any():
+            apart = features.corners(cascade.cells).reshape(corners.shape)
+            corners = np.where(rounds, apart, corners)
+            weights = np.where(rounds, features.weight.repeat(4, axis=0), weights)
+            reads[rounds], sizes[rounds] = len(corners), ROUNDED
+        return cls(corners, weights, columns(thresholds, map(len, tests), -np.inf), reads, sizes)
 
-    def _terms(
-        self, features: Features, window: tuple[int, int]
-    ) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        corners, weights = features.terms(window)
-        return corners, weights.astype(f"i{self.bits // 8}"), (weights != 0).sum(axis=0).tolist()
+    def at(self, numbers: np.ndarray) -> Questions:
+        return Questions(*(field.take(numbers, -1) for field in self))
 
-    def answer(self, reader: Reader, first: int, factors: np.ndarray, out: np.ndarray) -> None:
-        """Fill (Q, N) uint8 with the answers to Q questions from `first` on."""
-        for some, answers in _blocks(first, out, _VALUES_A_BLOCK // len(factors)):
-            values = normalised(self._sums(reader, some), factors)
-            thresholds = self._thresholds[:, some]
-            if len(thresholds) == 1:
-                np.less(values, thresholds.reshape(-1, 1), answers.view(bool))
-            else:
-                np.add.reduce((values < thresholds).view(np.uint8), 0, np.uint8, answers)
 
-    def _sums(self, reader: Reader, some: slice) -> np.ndarray:
-        most = max(self.reads[some])
-        corners, weights = self.corners[:most, some], self._weights[:most, some]
-        if not reader.by_column:
-            return np.einsum("cqn,cq->qn", reader.matrix(corners), weights)
-        sums = [
-            weighted_sum(zip(map(reader.column, at[:count]), by, strict=False))
-            for at, by, count in zip(
-                corners.T.tolist(), weights.T.tolist(), self.reads[some], strict=True
-            )
-        ]
-        return np.array(sums, np.float32)
+class Kind:
+    """Some questions, by rising count of reads, made ready for tables of some `bits`.
+
+    `corners` lists those that they read. Both methods fill (Q, N) uint8 with the answers.
+    """
+
+    def __init__(self, questions: Questions, bits: int, row: int) -> None:
+        self.bits, self.count, self._row = bits, len(questions.reads), row
+        self._reads: list[int] = questions.reads.tolist()
+        used = questions.corners[: self._reads[-1]]
+        is_read = np.bincount(used.ravel()) > 0
+        self.corners, self._rows = np.flatnonzero(is_read), (is_read.cumsum() - 1).take(used)
+        self._recipes: dict[int, list] = {}
+
+    def from_entries(self, entries: np.ndarray, factors: np.ndarray, out: np.ndarray) -> None:
+        """`entries` is (corners, N)."""
+        raise NotImplementedError
+
+    def from_slices(self, slices: Slices, factors: np.ndarray, out: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _blocks(self, windows: int) -> list[slice]:
+        """A few questions at a time, which stay in the processor's cache."""
+        step = _VALUES_A_BLOCK // windows + 1
+        return [slice(start, start + step) for start in range(0, self.count, step)]
+
+
+class Sums(Kind):
+    """Features with whole weights, as weighted corners, against thresholds."""
+
+    def __init__(self, questions: Questions, bits: int, row: int) -> None:
+        super().__init__(questions, bits, row)
+        self._weights = questions.weights[: len(self._rows)].astype(self._weight_type())
+        self._thresholds = np.expand_dims(questions.tests, -1)
+
+    def _weight_type(self) -> str:
+        return f"i{self.bits // 8}"
+
+    def from_entries(self, entries: np.ndarray, factors: np.ndarray, out: np.ndarray) -> None:
+        for some in self._blocks(len(factors)):
+            most = self._reads[some][-1]
+            rows, weights = self._rows[:most, some], self._weights[:most, some]
+            sums = self._sums(entries.take(rows, 0, None, "wrap"), weights)
+            self._answer(normalised(sums, factors), some, out)
+
+    def _sums(self, entries: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.einsum("cqn,cq->qn", entries, weights)
+
+    def from_slices(self, slices: Slices, factors: np.ndarray, out: np.ndarray) -> None:
+        if slices.step not in self._recipes:
+            corners, weights = self.corners.take(self._rows).T.tolist(), self._weights.T.tolist()
+            self._recipes[slices.step] = [
+                factored(tuple(zip(at[:count], by, strict=False)), self._row, slices.step)
+                for at, by, count in zip(corners, weights, self._reads, strict=True)
+            ]
+        for some in self._blocks(2 * len(factors)):
+            recipes = self._recipes[slices.step][some]
+            sums = np.empty((len(recipes), len(factors)), np.float32)
+            for number, recipe in enumerate(recipes):
+                sums[number] = slices.picked(slices.sums(recipe))
+            self._answer(normalised(sums, factors), some, out)
+
+    def _answer(self, values: np.ndarray, some: slice, out: np.ndarray) -> None:
+        thresholds, answers = self._thresholds[:, some], out[some]
+        if len(thresholds) == 1:
+            np.less(values, thresholds.reshape(-1, 1), answers.view(bool))
+        else:
+            np.add.reduce((values < thresholds).view(np.uint8), 0, np.uint8, answers)
 
 
 class RoundedSums(Sums):
-    """Features whose float32 sums round. They are added up as in OpenCV, so as to round alike."""
+    """Features whose float32 sums round. They are added up as in OpenCV, so as to round alike.
 
-    block = 1 << 14
+    They are rare, and never read by slices.
+    """
 
-    def _terms(
-        self, features: Features, window: tuple[int, int]
-    ) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        corners = features.corners(window).reshape(-1, len(features.plane))
-        return corners, features.weight.astype(np.float32), [len(corners)] * len(features.plane)
+    def _weight_type(self) -> str:
+        return "f4"
 
-    def _sums(self, reader: Reader, some: slice) -> np.ndarray:
-        corners, weights = self.corners[:, some], self._weights[:, some, None]
-        entries = reader.matrix(corners)
+    def _sums(self, entries: np.ndarray, weights: np.ndarray) -> np.ndarray:
         one, two, three, four = (entries[start::4] for start in range(4))
-        first, *others = (one + two - three - four).astype(np.float32) * weights
+        first, *others = (one + two - three - four).astype(np.float32) * weights[::4, :, None]
         return sum(others, first)
-
-
-class Patterns:
-    """LBP features, as the 4x4 corners of their cells, against sets of codes."""
-
-    block = 1 << 14
-
-    def __init__(self, features: Features, tests: Tests, window: tuple[int, int], bits: int):
-        self.bits, self.reads = bits, [16] * len(tests)
-        steps = np.arange(4).reshape(-1, 1)
-        y, x = (
-            features.y + steps * (features.height // 3),
-            features.x + steps * (features.width // 3),
-        )
-        self.corners = (np.expand_dims(y * (window[0] + 1), 1) + x).reshape(16, -1)
-        self._sets = np.array([lbp.members(code_set) for (code_set,) in tests], np.uint8)
-
-    def answer(self, reader: Reader, first: int, factors: np.ndarray, out: np.ndarray) -> None:
-        """Fill (Q, N) uint8 with the answers to Q questions from `first` on."""
-        for some, answers in _blocks(first, out, self.block // len(factors)):
-            corners, sets = self.corners[:, some], self._sets[some]
-            entries = reader.matrix(corners).view(f"u{self.bits // 8}").reshape(4, 4, -1)
-            cells = np.diff(np.diff(entries, axis=0), axis=1)
-            centres = cells[1, 1]
-            codes = np.einsum("ijn,ij->n", (cells >= centres).view(np.uint8), lbp.BITS)
-            if len(sets) == 1:
-                # Twice as fast as `take`, which first widens its indices.
-                answers[:] = np.frombuffer(codes.tobytes().translate(sets.tobytes()), np.uint8)
-            else:
-                starts = np.arange(0, sets.size, lbp.CODES).reshape(-1, 1)
-                sets.take(codes.reshape(answers.shape) + starts, None, answers, "wrap")
-
-
-type Kind = Sums | Patterns
-
-
-def by_kind(
-    features: Features, tests: Tests, cascade: Cascade
-) -> Iterator[tuple[Kind, np.ndarray]]:
-    """The questions split among kinds, with the numbers that each has. 16 bits are the fastest."""
-    pixels = abs(features.weighted_pixels()).sum(axis=0)
-    choices: list[tuple[type[Kind], int, np.ndarray]]
-    if cascade.family.by_codes:
-        is_narrow = pixels <= 9 * _UNSIGNED_PIXELS
-        choices = [(Patterns, 16, is_narrow), (Patterns, 32, ~is_narrow)]
-    else:
-        rounds = (features.weight % 1).any(axis=0) | (pixels > _EXACT_PIXELS)
-        is_narrow = ~rounds & (features.pixels_of_one_sign() <= NARROW_PIXELS)
-        choices = [
-            (Sums, 16, is_narrow),
-            (Sums, 32, ~is_narrow & ~rounds),
-            (RoundedSums, 32, rounds),
-        ]
-    for kind, bits, is_own in choices:
-        if len(own := np.flatnonzero(is_own)):
-            own_tests = [tests[number] for number in own.tolist()]
-            yield kind(features.at(own), own_tests, cascade.cells, bits), own
-
-
-def _blocks(first: int, out: np.ndarray, step: int) -> Iterator[tuple[slice, np.ndarray]]:
-    """Some questions at a time, and their rows of `out`."""
-    step = max(step, 1)
-    for start in range(0, len(out), step):
-        rows = out[start : start + step]
-        yield slice(first + start, first + start + len(rows)), rows

@@ -8,7 +8,7 @@ import numpy as np
 
 from vjface.cascade import Cascade
 from vjface.detection.fast import sums
-from vjface.detection.fast.readers import Copies, Gathers, Reader, Slices, copied
+from vjface.detection.fast.readers import Slices, gathered
 from vjface.detection.fast.sheets import Places, Sheet
 from vjface.features.family import FIXED_NORMALISER
 
@@ -62,39 +62,20 @@ class Tables:
 
     def corners(self, windows: np.ndarray) -> np.ndarray:
         """Every 32-bit table entry of (N,) windows, as (corners, N)."""
-        return copied(self._tables[32].ravel(), self._offsets, self._starts(windows))
+        return self.gathered(32, np.arange(self._offsets.size), windows)
 
-    def slices(self, windows: range, on_grid: bool) -> dict[int, Reader]:
-        """For each width, a reader of windows that follow each other on the grid.
+    def gathered(self, bits: int, corners: np.ndarray, windows: np.ndarray) -> np.ndarray:
+        """Some (K,) corners of (N,) windows, as (K, N)."""
+        flat = self._tables[bits].ravel()
+        return gathered(flat, self._offsets.take(corners), self._starts(windows))
 
-        If `on_grid`, it serves only for corners at multiples of the step.
-        """
-        offsets = _offsets(self._phase_shape, self._corner_shape, self.step)
-        return {
-            bits: Slices(self._phased(bits, on_grid), offsets, windows) for bits in self._tables
-        }
-
-    def picks(
-        self, windows: np.ndarray, copy_from: Collection[int], on_grid: bool
-    ) -> dict[int, Reader]:
-        """The same for any (N,) windows. They are copied from the tables of some widths."""
-        step = self.step if on_grid else 0
-        if step > 1:
-            starts, offsets = windows, _offsets(self._phase_shape, self._corner_shape, step)
-        else:
-            starts, offsets = self._starts(windows), self._offsets
-        readers: dict[int, Reader] = {}
-        for bits, table in self._tables.items():
-            flat = self._phased(bits, True) if step > 1 else table.ravel()
-            if bits not in copy_from:
-                readers[bits] = Gathers(flat, offsets, starts)
-            elif step > 1:
-                coarse = offsets[:, ::step, ::step]
-                rows = _offsets(coarse.shape, self._corner_shape, step)
-                readers[bits] = Copies(copied(flat, coarse, starts), rows)
-            else:
-                readers[bits] = Copies(copied(flat, offsets, starts))
-        return readers
+    def slices(self, bits: int, windows: np.ndarray | range, on_grid: bool) -> Slices:
+        """For rising windows on the grid. If `on_grid`, only corners at multiples of the step."""
+        first, length = windows[0], int(windows[-1] + 1 - windows[0])
+        wanted = None if isinstance(windows, range) else windows - first
+        flat, shape = self._phased(bits, on_grid)[first:], self._phase_shape
+        offsets = _offsets(shape, self._corner_shape, self.step)
+        return Slices(flat, offsets, length, shape[2], self.step, wanted)
 
     def _starts(self, windows: np.ndarray) -> np.ndarray:
         """Where in the flattened tables the first corner of each of (N,) windows lies."""

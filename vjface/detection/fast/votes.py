@@ -1,12 +1,12 @@
-"""The summed votes of a run of stages, for many windows.
+"""A cascade's trees, laid out for NumPy.
 
 Each feature of a tree is summed once. A few trees' answers make a byte, and a table gives that
-byte's votes, so nothing branches. The whole cascade is laid out once, and a run is a slice of it.
+byte's votes, so nothing branches.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby
 from math import prod
 from operator import itemgetter
 from typing import NamedTuple
@@ -16,98 +16,48 @@ import numpy as np
 from vjface.cascade import BONUS_OCTAVES, VOTE_STEP, Cascade, Stage, Tree, rounded
 from vjface.classify import leaves_reached
 from vjface.detection.fast.layout import Features, columns
-from vjface.detection.fast.questions import Kind, by_kind
-from vjface.detection.fast.readers import Reader
+from vjface.detection.fast.questions import Questions
 from vjface.features.rectangles import Feature
 
 _CODES = 256
-_VOTES_A_BLOCK = 1 << 16
 
 # For each node of a tree: its question, its threshold's place in that question, and its children.
 type _Shape = tuple[tuple[int, int, int, int], ...]
 
 
-class Part(NamedTuple):
-    """The questions of one kind. Those of stage s are from `firsts[s]` up to `firsts[s + 1]`."""
-
-    kind: Kind
-    firsts: list[int]
-
-
 class Votes:
-    """A cascade's trees, laid out for NumPy, in G groups of up to K questions."""
+    """The `questions` of a cascade with stages, in G groups of up to K.
+
+    question_firsts, group_firsts: where those of each stage start, and those of the last end.
+    members: (G, K) questions. digits: (G, K), what their answers count for; 0 to fill up.
+    tables: each group's vote for each sum of those, joined. table_starts: (G, 1).
+    """
 
     def __init__(self, cascade: Cascade) -> None:
-        leaves = _leaves(cascade).astype(np.float32)
-        self.dtype = exact_type(cascade)
-        questions = _Questions(cascade.family.by_codes)
+        asked = _Asked(cascade.family.by_codes)
         groups: list[_Group] = []
-        self.question_firsts, self._group_firsts = [0], [0]
+        self.question_firsts, self.group_firsts = [0], [0]
         for stage in cascade.stages:
-            groups += questions.add(stage)
-            self.question_firsts.append(len(questions.tests))
-            self._group_firsts.append(len(groups))
-        self.parts: list[Part] = []
-        self.tilted = False
-        if groups:
-            self._lay_out_groups(groups, leaves.astype(self.dtype))
-            self._sort_by_kind(questions, cascade)
+            groups += asked.add(stage)
+            self.question_firsts.append(len(asked.tests))
+            self.group_firsts.append(len(groups))
+        features = Features.of(asked.features)
+        self.questions = Questions.of(features, asked.tests, cascade)
+        self.tilted = bool(features.tilted.any())
 
-    def _lay_out_groups(self, groups: list[_Group], leaves: np.ndarray) -> None:
-        """(G, K) `members` and `digits`, which are what their answers count for; 0 to fill up."""
-        asked = [group.ways for group in groups]
-        ways = columns(np.fromiter(chain(*asked), np.intp), map(len, asked), 1).T
+        lists = [group.ways for group in groups]
+        ways = columns(np.fromiter(chain(*lists), np.intp), map(len, lists), 1).T
         is_asked, so_far = ways > 1, ways.cumprod(axis=1)
         sizes = so_far[:, -1:]
         # The first answer is the highest digit of a table's index.
-        self._digits = (sizes // so_far * is_asked).astype(np.uint8, order="C")
-        self._members = is_asked.cumsum().reshape(ways.shape) - 1
-        tables, first = [], 0
+        self.digits = (sizes // so_far * is_asked).astype(np.uint8, order="C")
+        self.members = is_asked.cumsum().reshape(ways.shape) - 1
+        leaves: np.ndarray = _leaves(cascade).astype(np.float32).astype(exact_type(cascade))
+        tables = []
         for group in groups:
-            own = leaves[first:]
-            tables.append(np.add.reduce(own.take(group.leaves)))
-            first += group.leaf_count
-        self._tables, self._table_starts = np.concatenate(tables), sizes.cumsum(axis=0) - sizes
-
-    def _sort_by_kind(self, questions: _Questions, cascade: Cascade) -> None:
-        """Make the `parts`. Each member becomes a part's number and a place in that part."""
-        features = Features.of(questions.features)
-        self.tilted = bool(features.tilted.any())
-        owners, places = np.empty((2, len(questions.tests)), np.intp)
-        for kind, own in by_kind(features, questions.tests, cascade):
-            owners[own], places[own] = len(self.parts), np.arange(len(own))
-            self.parts.append(Part(kind, np.searchsorted(own, self.question_firsts).tolist()))
-        self._owners, self._members = owners.take(self._members), places.take(self._members)
-
-    def of_stages(
-        self, stages: range, readers: Mapping[int, Reader], factors: np.ndarray, out: np.ndarray
-    ) -> None:
-        """Fill (stages, N) with votes. `readers` has one for each width of table that they need."""
-        count = self.question_firsts[stages.stop] - self.question_firsts[stages.start]
-        answers = np.empty((count, len(factors)), np.uint8)
-        row, shifts = 0, []
-        for kind, firsts in self.parts:
-            first, end = firsts[stages.start], firsts[stages.stop]
-            shifts.append(row - first)
-            if end > first:
-                own = answers[row : row + end - first]
-                kind.answer(readers[kind.bits], first, factors, own)
-                row += end - first
-
-        firsts = self._group_firsts[stages.start : stages.stop + 1]
-        groups = slice(firsts[0], firsts[-1])
-        members, owners, digits = self._members[groups], self._owners[groups], self._digits[groups]
-        rows = members + np.array(shifts).take(owners)
-        codes = np.einsum("gkn,gk->gn", answers.take(rows, 0, mode="wrap"), digits)
-        starts = self._table_starts[groups]
-        spans = [slice(start - firsts[0], end - firsts[0]) for start, end in pairwise(firsts)]
-        step = max(_VOTES_A_BLOCK // len(codes), 1)
-        for start in range(0, len(factors), step):
-            some, sums = codes[:, start : start + step], out[:, start : start + step]
-            votes = self._tables.take(some + starts, mode="wrap")
-            for span, total in zip(spans, sums, strict=True):
-                own = votes[span]
-                np.add.reduce(own, out=total)
+            tables.append(np.add.reduce(leaves.take(group.leaves)))
+            leaves = leaves[group.leaf_count :]
+        self.tables, self.table_starts = np.concatenate(tables), sizes.cumsum(axis=0) - sizes
 
 
 def exact_type(cascade: Cascade) -> type:
@@ -130,7 +80,7 @@ class _Group(NamedTuple):
     leaf_count: int
 
 
-class _Questions:
+class _Asked:
     """The features that trees ask about, and the falling thresholds that each is tested against."""
 
     def __init__(self, by_codes: bool) -> None:

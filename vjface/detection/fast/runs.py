@@ -1,0 +1,87 @@
+"""The summed votes of a run of stages, for many windows, in as few NumPy calls as can be."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from vjface.cascade import Cascade
+from vjface.detection.fast.patterns import Patterns
+from vjface.detection.fast.questions import NARROW, ROUNDED, Kind, RoundedSums, Sums
+from vjface.detection.fast.tables import Tables
+from vjface.detection.fast.votes import Votes
+
+_VOTES_A_BLOCK = 1 << 16
+_FEW_WINDOWS = 100
+
+
+class Run:
+    """Some stages' questions, in a `Kind` for each size of sum. None is below `least_size`."""
+
+    def __init__(self, cascade: Cascade, votes: Votes, stages: range, least_size: int) -> None:
+        first, end = votes.question_firsts[stages.start], votes.question_firsts[stages.stop]
+        sizes = votes.questions.sizes[first:end].clip(least_size)
+        order = np.lexsort((votes.questions.reads[first:end], sizes))
+        self.kinds: dict[int, Kind] = {}
+        for size in sorted(set(sizes.tolist())):
+            own = votes.questions.at(first + order.compress(sizes.take(order) == size))
+            kind = Patterns if cascade.family.by_codes else RoundedSums if size == ROUNDED else Sums
+            self.kinds[size] = kind(own, 16 if size == NARROW else 32, cascade.cells[0] + 1)
+
+        firsts = votes.group_firsts[stages.start : stages.stop + 1]
+        groups = slice(firsts[0], firsts[-1])
+        self.count, self.stages = end - first, stages
+        self._members = order.argsort().take(votes.members[groups] - first)
+        self._digits, self._table_starts = votes.digits[groups], votes.table_starts[groups]
+        self.tables, self._bounds = votes.tables, np.subtract(firsts, firsts[0])
+
+    def add_up(self, answers: np.ndarray, out: np.ndarray) -> None:
+        """Fill (stages, N) with votes, from the kinds' (Q, N) answers."""
+        codes = np.einsum("gkn,gk->gn", answers.take(self._members, 0, None, "wrap"), self._digits)
+        step = _VOTES_A_BLOCK // len(codes) + 1
+        for start in range(0, out.shape[1], step):
+            some, sums = codes[:, start : start + step], out[:, start : start + step]
+            votes = self.tables.take(some + self._table_starts, None, None, "wrap")
+            if sums.shape[1] < _FEW_WINDOWS:
+                firsts = self._bounds[:-1]
+                np.add.reduceat(votes, firsts, 0, None, sums)
+            else:
+                for (first, end), total in zip(pairwise(self._bounds), sums, strict=True):
+                    own = votes[first:end]
+                    np.add.reduce(own, 0, None, total)
+
+
+class Plan(NamedTuple):
+    """A run, and how to read windows for it.
+
+    sliced: the sizes of sum that are read by slices. Others are gathered.
+    is_dense: rejected windows are scored too, which saves picking out the others.
+    on_grid: the stages read only corners at multiples of the windows' step.
+    block: how many windows to take at a time.
+    """
+
+    run: Run
+    sliced: list[int]
+    is_dense: bool
+    on_grid: bool
+    block: int
+
+    def votes(self, tables: Tables, windows: np.ndarray | None) -> np.ndarray:
+        """The (stages, N) votes of some rising windows, or of all."""
+        run, count = self.run, len(tables.factors if windows is None else windows)
+        votes = np.empty((len(run.stages), count), run.tables.dtype)
+        step = -(-count // -(-count // self.block))
+        for start in range(0, count, step):
+            end = min(start + step, count)
+            some = range(start, end) if windows is None else windows[start:end]
+            factors = tables.factors[start:end] if windows is None else tables.factors.take(some)
+            rest = answers = np.empty((run.count, end - start), np.uint8)
+            for size, kind in run.kinds.items():
+                own, rest = rest[: kind.count], rest[kind.count :]
+                if size in self.sliced or isinstance(some, range):
+                    kind.from_slices(tables.slices(kind.bits, some, self.on_grid), factors, own)
+                else:
+                    kind.from_entries(tables.gathered(kind.bits, kind.corners, some), factors, own)
+            out = votes[:, start:end]
+            run.add_up(answers, out)
+        return votes
