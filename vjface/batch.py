@@ -1,8 +1,8 @@
 """Detect in many files, in order, on any Executor."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,12 +16,11 @@ from vjface.formats.folders import AnyPath
 from vjface.formats.image_files import BatchFile, PictureFile, name_of, open_picture, read_if_piped
 from vjface.formats.images import as_pixels, load_page
 from vjface.formats.stamps import find_originals
-from vjface.parallel import calls_are_cheap, ordered_map
+from vjface.parallel import calls_are_cheap, grouped, ordered_map
 
 FILES_AHEAD = 256
 # Enough work for a call on a cluster to be worth its cost: a few tenths of a second.
 _GROUP_FILES = 32
-_GROUP_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,8 @@ def detect_files(
         _search_group, detector=detector or Detector(), region=region, only_first=first_page_only
     )
     most = 1 if calls_are_cheap(executor) else max(1, min(ahead // 8, _GROUP_FILES))
-    groups = _grouped(map(read_if_piped, find_originals(paths)), most)
+    sources = map(read_if_piped, find_originals(paths))
+    groups = grouped(sources, most, lambda source: Path(name_of(source)).stat().st_size)
     return _flattened(ordered_map(executor, search, groups, ahead - most + 1, weight=len))
 
 
@@ -110,21 +110,6 @@ def _search_page(
     except MemoryError:
         return [_failure(file.name, f"{file.page_name(page)}: not enough memory to search it")]
     return results
-
-
-def _grouped(sources: Iterable[BatchFile], most: int) -> Iterator[list[BatchFile]]:
-    """Small files share a call. A large one fills its own, so that the workers stay level."""
-    group: list[BatchFile] = []
-    size = 0
-    for source in sources:
-        group.append(source)
-        with suppress(OSError):
-            size += Path(name_of(source)).stat().st_size
-        if len(group) >= most or size >= _GROUP_BYTES:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
 
 
 def _search_group(

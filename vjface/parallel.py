@@ -16,6 +16,8 @@ lazy from multiprocessing.connection import Connection
 from vjface.allocator import reusing_memory
 from vjface.errors import OptionError, VjfaceError
 
+_GROUP_BYTES = 1 << 20
+
 
 @contextmanager
 def worker_pool(jobs: int | None = None) -> Iterator[Executor]:
@@ -71,6 +73,23 @@ def ordered_map[Item, Result](
     finally:
         for future, _ in in_flight:
             future.cancel()
+
+
+def grouped[Item](
+    items: Iterable[Item], most: int, bytes_of: Callable[[Item], int]
+) -> Iterator[list[Item]]:
+    """Up to `most` small items share a call. A large one fills its own, so workers stay level."""
+    group: list[Item] = []
+    size = 0
+    for item in items:
+        group.append(item)
+        with suppress(OSError):  # Whatever loads the file reports it.
+            size += bytes_of(item)
+        if len(group) >= most or size >= _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
 
 
 def calls_are_cheap(executor: Executor | None) -> bool:

@@ -253,7 +253,7 @@ def _prepare_output(output: Path, inputs: list[Any], folders: list[str]) -> None
     at_risk = [
         path
         for path in chain(inputs, find_images(folders))
-        if str(path).lower().endswith(FILE_NAMES) or os.path.islink(path)  # noqa: PTH114
+        if str(path).lower().endswith(FILE_NAMES) or Path(path).is_symlink()
     ]
     for name in FILE_NAMES:
         refuse_overwriting(output / name, at_risk)

@@ -77,13 +77,8 @@ def detection_curve(scores: np.ndarray, right: np.ndarray, positives: int) -> Cu
     """From (N,) scores, and an (N,) mask of the true positives among them."""
     levels, level = np.unique(-scores, return_inverse=True)
     counts = (np.bincount(level[each], minlength=len(levels)) for each in (right, ~right))
-    true_positives, false_positives = (running(each) for each in counts)
+    true_positives, false_positives = (np.append(0, each.cumsum()) for each in counts)
     return Curve(np.append(np.inf, -levels), true_positives, false_positives, positives)
-
-
-def running(counts: np.ndarray) -> np.ndarray:
-    """(K,) counts to (K + 1,) running sums from 0."""
-    return np.append(0, np.cumsum(counts))
 
 
 def roc_curve(labels: ArrayLike, scores: ArrayLike) -> RocCurve:

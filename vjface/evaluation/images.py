@@ -20,7 +20,6 @@ from vjface.evaluation.image_result import ImageResult
 from vjface.evaluation.matching import DROPPED, match
 from vjface.evaluation.overlap import Regions
 from vjface.formats.annotations.detections import Found, read_detections
-from vjface.formats.annotations.locate import is_file
 from vjface.formats.annotations.parts import Part
 from vjface.formats.annotations.truth import Truth, load_truth
 from vjface.formats.annotations.writers import as_written
@@ -121,7 +120,7 @@ def check_options(iou: float, adjust_boxes: Adjustment | None) -> None:
 def _detect(
     detector: Detector, truth: Truth, executor: Executor | None, progress: Progress | None
 ) -> Found:
-    missing = [path for path in truth.paths if not is_file(path)]
+    missing = [path for path in truth.paths if not path.is_file()]
     if missing:
         raise VjfaceError(
             f"{missing[0]}: no such image ({len(missing)} of the truth's {len(truth.paths)} "

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,13 +21,13 @@ from vjface.evaluation.framing import MARGINS, SAMPLE_SIZE, suggest_margin
 from vjface.formats.folders import AnyPath, find_images
 from vjface.formats.images import load_pixels
 from vjface.formats.models import load_model
-from vjface.parallel import ordered_map
+from vjface.parallel import grouped, ordered_map
 
 FALSE_ALARM_POWERS = range(1, 7)
 MIN_MARGIN, MAX_MARGIN = -0.4, 10
 _FEW_ACCEPTED = 0.1
-# Crops are only ranked quickly in large batches; photographs are shared out in small ones.
-_BATCH_IMAGES, _BATCH_BYTES = 2048, 2**20
+# Crops are only ranked quickly in large batches.
+_BATCH_IMAGES = 2048
 
 type Samples = AnyPath | np.ndarray | Iterable[AnyPath | np.ndarray]
 type _Image = str | np.ndarray
@@ -123,7 +123,8 @@ def evaluate_windows(
     def run(task: Callable[[list[_Image]], _Batch], images: list[_Image]) -> Iterator[_Batch]:
         nonlocal done
         earlier = len(skipped)
-        with closing(ordered_map(executor, task, _batches(images))) as batches:
+        groups = grouped(images, _BATCH_IMAGES, _bytes_of)
+        with closing(ordered_map(executor, task, groups)) as batches:
             for batch in batches:
                 skipped.extend(batch.errors)
                 done += len(batch.shapes) + len(batch.errors)
@@ -181,14 +182,8 @@ def _images_in(samples: Samples, option: str) -> list[_Image]:
     return images
 
 
-def _batches(images: list[_Image]) -> Iterator[list[_Image]]:
-    start = size = 0
-    for end, image in enumerate(images, 1):
-        with suppress(OSError):  # Loading the file reports it.
-            size += Path(image).stat().st_size if isinstance(image, str) else np.size(image)
-        if size >= _BATCH_BYTES or end - start >= _BATCH_IMAGES or end == len(images):
-            yield images[start:end]
-            start, size = end, 0
+def _bytes_of(image: _Image) -> int:
+    return Path(image).stat().st_size if isinstance(image, str) else np.size(image)
 
 
 def _loaded(scanner: Scanner, images: list[_Image], batch: _Batch) -> Iterator[np.ndarray]:

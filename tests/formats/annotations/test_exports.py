@@ -23,12 +23,7 @@ from vjface.evaluation import evaluate_images
 from vjface.formats.annotations import load_truth
 from vjface.formats.annotations.detections import read_detections
 
-
-@pytest.fixture(autouse=True)
-def _in_folder_with_two_pictures(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    picture("a.jpg")
-    picture("b.jpg")
+pytestmark = pytest.mark.usefixtures("two_pictures")
 
 
 @pytest.mark.parametrize(("y", "expected"), [(80, 1), (55, 0)])

@@ -10,12 +10,7 @@ from tests.formats.annotations.samples import SIZE
 from vjface.errors import VjfaceError
 from vjface.formats.annotations import load_truth
 
-
-@pytest.fixture(autouse=True)
-def _in_folder_with_two_pictures(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    picture("a.jpg")
-    picture("b.jpg")
+pytestmark = pytest.mark.usefixtures("two_pictures")
 
 
 def test_a_turned_box_of_rolabelimg():

@@ -63,7 +63,7 @@ def read_detections(source: AnyPath | Mapping[AnyPath, Detections], truth: Truth
 
 def _read(path: Path, truth: Truth) -> BoxTable:
     source = Source(path)
-    if os.path.isdir(path):  # noqa: PTH112
+    if path.is_dir():
         source, *others = find_layout(path).sources
         if others:
             raise VjfaceError(f"{path}: holds several parts; give one, such as {source.path}")

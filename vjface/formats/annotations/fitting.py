@@ -8,7 +8,6 @@ import numpy as np
 
 from vjface.boxes import area, intersection
 from vjface.errors import VjfaceError
-from vjface.formats.annotations.locate import is_file
 from vjface.formats.annotations.table import BoxTable
 from vjface.formats.images import image_size
 
@@ -24,7 +23,7 @@ def picture_sizes(table: BoxTable, paths: Sequence[Path], wanted: np.ndarray) ->
     sizes[wanted] = table.stated_sizes.take(wanted, axis=0)
     # YOLO's reader, which finds the folder, has measured them.
     for image in [] if table.folder else wanted.tolist():
-        if is_file(paths[image]):
+        if paths[image].is_file():
             with suppress(VjfaceError):  # Whatever needs its pixels reports a damaged picture.
                 sizes[image] = image_size(paths[image])
     return sizes

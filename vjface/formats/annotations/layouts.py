@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from vjface.errors import VjfaceError
 from vjface.formats.annotations import yolo
 from vjface.formats.annotations.csv_header import find_header
-from vjface.formats.annotations.locate import LABEL_FOLDERS, endings, is_file, twin
+from vjface.formats.annotations.locate import LABEL_FOLDERS, endings, twin
 from vjface.formats.annotations.parts import is_held_out, part_named, part_position
 from vjface.formats.annotations.table import listed, reading
 from vjface.formats.folders import IMAGE_SUFFIXES
@@ -47,7 +47,7 @@ def find_layout(path: Path) -> Layout:
     """From a file, a list of images, a data.yaml, or a folder."""
     if path.suffix.lower() in (".yaml", ".yml"):
         return _declared(path) or _scan(path.parent)._replace(settings=path)
-    if os.path.isdir(path):  # noqa: PTH112
+    if path.is_dir():
         settings = yolo.settings_file(path)
         return (settings and _declared(settings)) or _scan(path)
     in_image_sets = path.absolute().parent.parent.name == "ImageSets"
@@ -147,7 +147,8 @@ def _tables(root: Path, files: list[Path]) -> list[Source]:
     for file in instances or tables:
         names = (*file.parent.relative_to(root).parts, file.stem)
         position = part_position(names)
-        by_part[file.stem if instances and position is None else _at(names, position)].append(file)
+        unnamed = file.stem if instances else ""
+        by_part[unnamed if position is None else names[position]].append(file)
     if len(by_part) > 1:
         # What is left is the whole set over again, or something else.
         by_part.pop("", None)
@@ -158,10 +159,6 @@ def _tables(root: Path, files: list[Path]) -> list[Source]:
         Source(file, part=part, lists=_lists_for(file.parent, root))
         for part, (file,) in by_part.items()
     ]
-
-
-def _at(names: tuple[str, ...], position: int | None) -> str:
-    return "" if position is None else names[position]
 
 
 def _is_truth_table(file: Path) -> bool:
@@ -177,7 +174,7 @@ def _is_truth_table(file: Path) -> bool:
 
 def _start(file: Path) -> str:
     """Enough to tell what a file is. A pipe is not touched, as it can be read only once."""
-    if not is_file(file):
+    if not file.is_file():
         return ""
     with reading(file), file.open("rb") as stream:
         return stream.read(_PEEK_BYTES).decode("utf-8-sig", "replace")
@@ -241,7 +238,7 @@ def _declared(file: Path) -> Layout | None:
 
 def _roots(file: Path, settings: dict[str, Any]) -> Iterator[Path]:
     stated = file.parent / str(settings.get("path") or ".")
-    return (folder for folder in (stated, file.parent) if os.path.isdir(folder))  # noqa: PTH112
+    return (folder for folder in (stated, file.parent) if folder.is_dir())
 
 
 def _places(file: Path, settings: dict[str, Any], value: Any) -> Iterator[Path]:

@@ -17,10 +17,6 @@ _USUAL_SUFFIXES = (
 _NAMES_TO_TRY = 20
 
 
-def is_file(path: str | Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113  Path.is_file raises on a name that is too long
-
-
 def endings(path: str) -> Iterator[str]:
     """For a/b/c: b/c, then c."""
     while "/" in path:
@@ -53,17 +49,17 @@ def image_folders(beside: Path, images: Path | None, subset: str = "") -> list[P
         *_USUAL_FOLDERS,
     ]
     others = [*([] if images else twins), *(top / name for top in tops for name in inner)]
-    return [stated, *(each for each in dict.fromkeys(others) if each and os.path.isdir(each))]  # noqa: PTH112
+    return [stated, *(each for each in dict.fromkeys(others) if each and each.is_dir())]
 
 
 def find_image(folder: Path, name: str) -> Path | None:
     """The file of that name, which may lack its extension as in FDDB."""
-    if is_file(path := folder / name):
+    if (path := folder / name).is_file():
         return path
     if name.lower().endswith(IMAGE_SUFFIXES):
         return None
     spellings = (name + suffix for lower in _USUAL_SUFFIXES for suffix in (lower, lower.upper()))
-    return next((folder / each for each in spellings if is_file(folder / each)), None)
+    return next((folder / each for each in spellings if (folder / each).is_file()), None)
 
 
 def folder_with_any(folders: Iterable[Path], names: list[str]) -> Path | None:

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from vjface.errors import VjfaceError
-from vjface.formats.annotations.locate import endings, is_file
+from vjface.formats.annotations.locate import endings
 from vjface.formats.annotations.table import NOT_UTF8, BoxTable, is_utf8, listed
 from vjface.formats.annotations.truth import Truth
 
@@ -134,4 +134,4 @@ def _stem(name: str) -> str:
 
 def _differ(name: str, path: Path) -> bool:
     """Both are on disk and are no copies, like train/1.jpg and test/1.jpg."""
-    return is_file(name) and is_file(path) and not filecmp.cmp(name, path, shallow=False)
+    return Path(name).is_file() and path.is_file() and not filecmp.cmp(name, path, shallow=False)

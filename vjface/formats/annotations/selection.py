@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from vjface.errors import VjfaceError
 from vjface.formats.annotations.layouts import Layout, Source, find_layout
-from vjface.formats.annotations.locate import endings, find_image, image_folders, is_file, locate
+from vjface.formats.annotations.locate import endings, find_image, image_folders, locate
 from vjface.formats.annotations.parts import (
     Part,
     choose_parts,
@@ -109,7 +109,7 @@ def _read(source: Source, layout: Layout, images: Path | None) -> Located:
         subset = source.part if source.files else source.part or source.path.stem
         paths = locate(names, image_folders(table.root, source.images or images, subset))
     # Other bytes are right only where they spell a file's name, as `vjface detect` writes them.
-    if table.undecoded and any(not is_utf8(str(path)) and not is_file(path) for path in paths):
+    if table.undecoded and any(not is_utf8(str(path)) and not path.is_file() for path in paths):
         raise VjfaceError(f"{table.undecoded}: {NOT_UTF8}")
     parts = _listed_parts(source, table, paths, layout) if source.lists else None
     return Located(table, paths, parts or _own_parts(source, table))
@@ -181,6 +181,6 @@ def _give_each_image_one_part(tables: list[Located], unlabelled: dict[str, list[
     for _, _, position, image in sorted(entries):
         place = places[position][image]
         # Without the pictures, equal names in two parts need not be one image.
-        if place in bare or (place in owned and is_file(place)):
+        if place in bare or (place in owned and Path(place).is_file()):
             tables[position].parts[image] = None
         owned.add(place)

@@ -8,7 +8,7 @@ from typing import Any
 
 lazy import yaml
 
-from vjface.formats.annotations.locate import find_image, folder_with_any, image_folders, is_file
+from vjface.formats.annotations.locate import find_image, folder_with_any, image_folders
 from vjface.formats.annotations.shapes import Box, centred, points_bounds
 from vjface.formats.annotations.table import BoxTable, numbers, reading
 from vjface.formats.folders import find_images
@@ -58,10 +58,10 @@ def settings_file(folder: Path) -> Path | None:
     others = (
         file
         for file in sorted(folder.glob("[!.]*.y*ml"))
-        if os.access(file, os.R_OK) and is_file(file)
+        if os.access(file, os.R_OK) and file.is_file()
         if re.search(rb"(?m)^names\s*:", file.read_bytes())
     )
-    return next(filter(is_file, usual), None) or next(others, None)
+    return next(filter(Path.is_file, usual), None) or next(others, None)
 
 
 def read_settings(file: Path) -> dict[str, Any]:
@@ -88,7 +88,7 @@ def read_classes(table: BoxTable, root: Path) -> bool:
                 pairs = names.items() if isinstance(names, dict) else enumerate(names)
                 table.label_of_id = {str(index): str(name) for index, name in pairs}
                 return "kpt_shape" in settings
-        if file := next(filter(is_file, (folder / name for name in _NAME_LISTS)), None):
+        if file := next(filter(Path.is_file, (folder / name for name in _NAME_LISTS)), None):
             # As in LabelImg and Darknet, a blank line between names takes a number too.
             lines = map(str.strip, re.split(r"\r*\n|\r", table.read_text(file).strip()))
             table.label_of_id = {str(index): name for index, name in enumerate(lines) if name}
