@@ -114,7 +114,7 @@ def test_grey_and_resizing_are_opencvs():
         grey = colours[:height, :width, 0]
         size = int(rng.integers(1, width + 1)), int(rng.integers(1, height + 1))
         expected = cv2.resize(grey, size, interpolation=cv2.INTER_LINEAR_EXACT)
-        assert np.array_equal(resized(grey, *size[::-1]), expected)
+        assert np.array_equal(resized(grey.T.astype(np.uint16), *size[::-1]), expected)
 
 
 @pytest.mark.parametrize("count", [3, 40, 3000])

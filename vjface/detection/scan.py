@@ -21,11 +21,10 @@ _MOST_REFINED = 4096
 
 
 class Survivors(NamedTuple):
-    """(N,) window numbers, the sum of all the votes that each has had, and its latest score."""
+    """(N,) window numbers, and the sum of the votes that each has had."""
 
     windows: np.ndarray
     totals: np.ndarray
-    scores: np.ndarray
 
 
 class Hits(NamedTuple):
@@ -58,7 +57,7 @@ class Scanner:
         unrefined = thresholds[: cascade.scan.refine_after]
         bonuses: np.ndarray = _bonuses(cascade, sheet).astype(self._dtype)
         starts = bonuses.take(sheet.owners.ravel(), mode="wrap") if bonuses.any() else None
-        windows, totals, _ = self._scan(tables, unrefined, starts)
+        windows, totals = self._scan(tables, unrefined, starts)
         places, depth = sheet.places(windows), len(unrefined)
         if not (cascade.scan.refine_after and depth and len(windows)):
             return Hits(places, totals, np.ones(len(windows)))
@@ -71,14 +70,17 @@ class Scanner:
             part = slice(start, start + _MOST_REFINED)
             some, recorded = places.at(part), ranks[part] if near_misses else None
             starts = bonuses.take(some.tiles)
-            windows, sums, _ = self._scan(tables.at(some), thresholds, starts, recorded, depth)
+            windows, sums = self._scan(tables.at(some), thresholds, starts, recorded, depth)
             totals[part][windows], ranks[part][windows] = sums, len(thresholds)
         kept = np.flatnonzero(ranks >= depth)
         progress = (ranks[kept] - depth + 1) / (len(thresholds) - depth + 1)
         return Hits(places.at(kept), totals[kept], progress)
 
     def scan_with_skips(self, sheet: Sheet) -> Survivors:
-        """The windows that pass every stage, less those that OpenCV skips. Rows must be uncut."""
+        """The windows that pass, less those that OpenCV skips, with their last stage's votes.
+
+        The sheet's rows must be uncut.
+        """
         return self._scan(self._tables(sheet), self._thresholds, skipping=True)
 
     def boxes(self, sheet: Sheet, places: Places) -> np.ndarray:
@@ -93,7 +95,7 @@ class Scanner:
         return boxes
 
     def _tables(self, sheet: Sheet) -> Tables:
-        return Tables(sheet, self.cascade, self._planner.tilted, self._planner.widths)
+        return Tables(sheet, self.cascade, self._planner.widths)
 
     def _scan(
         self,
@@ -107,28 +109,31 @@ class Scanner:
         """Run one stage for each threshold: on every window while many live, then on a list.
 
         The windows' scores start from `totals`, or from zero. The first run of stages has at
-        least `at_once`. With `skipping`, a first-stage reject takes the next window with it.
+        least `at_once`. With `skipping`, a first-stage reject takes the next window with it,
+        and the totals are those of the last stage alone.
         """
         alive, depth, count = tables.factors > 0, 0, len(tables.factors)
-        scores = totals = np.zeros(count, self._dtype) if totals is None else totals
+        # Each is a single 0 until there are votes, which saves passes over every window.
+        scores = totals = np.zeros(1, self._dtype) if totals is None else totals
+        on_grid = count if tables.step else 0
         if ranks is not None:
             ranks[:] = alive - 1.0
         # `alive`, `totals` and `scores` are for these windows, or for all while it is None.
         windows: np.ndarray | None = None
         while depth < len(thresholds) and (live := int(np.count_nonzero(alive))):
             ends = range(max(depth + 1, at_once), len(thresholds) + 1)
-            plan = self._planner.plan(ends, depth, live, count, tables.step, windows is None)
+            plan = self._planner.plan(ends, depth, live, on_grid, windows is None)
             if not plan.is_dense:
                 (kept,) = alive.nonzero()
                 windows = kept if windows is None else windows.take(kept)
-                totals = totals.take(kept)
+                totals = totals.take(kept) if len(totals) > 1 else totals
             # The votes of each stage, which become its scores.
             run = plan.votes(tables, windows)
             if self.cascade.carry:
                 for votes in run:
                     totals = np.add(totals, votes, votes)
-            else:
-                totals += np.add.reduce(run)
+            elif not skipping:
+                totals = totals + np.add.reduce(run)
             limits = thresholds[depth : depth + len(run), None]
             passed = run >= limits
             if plan.is_dense:
@@ -139,10 +144,14 @@ class Scanner:
             if ranks is not None:
                 reached = np.flatnonzero(alive) if plan.is_dense else np.arange(live)
                 _record(ranks, windows, reached, run, limits, depth)
-            alive, scores, depth = np.logical_and.reduce(passed), run[-1], depth + len(run)
+            alive, scores, depth = (
+                np.logical_and.reduce(passed) if len(run) > 1 else passed[0],
+                run[-1],
+                depth + len(run),
+            )
         (kept,) = alive.nonzero()
         windows = kept if windows is None else windows.take(kept)
-        return Survivors(windows, totals.take(kept), scores.take(kept))
+        return Survivors(windows, (scores if skipping else totals).take(kept, mode="clip"))
 
     def rank_sheet(self, sheet: Sheet) -> np.ndarray:
         """(N,) ranks of the windows that lie whole in a tile of the sheet."""
@@ -162,7 +171,7 @@ class Scanner:
         """The same to (N,) sums of all their votes, or -inf where rejected."""
         scores = np.full(len(patches), -np.inf)
         for start, sheet in self._sheets(patches):
-            windows, totals, _ = self._scan(self._tables(sheet), self._thresholds)
+            windows, totals = self._scan(self._tables(sheet), self._thresholds)
             scores[start + windows] = totals
         return scores
 

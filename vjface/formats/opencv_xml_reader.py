@@ -2,6 +2,7 @@
 
 import base64
 import re
+import struct
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
@@ -116,9 +117,10 @@ def _read_tree(element: Element, features: tuple[Feature, ...], is_lbp: bool) ->
 
 
 def _code_set(words: list[int]) -> int:
-    for word in words:
-        check_number("each word of a set of codes", word, -(2**31), 2**32 - 1, whole=True)
-    return sum(word % 2**32 << 32 * place for place, word in enumerate(words))
+    try:
+        return int.from_bytes(struct.pack("<8i", *words), "little")
+    except struct.error:
+        raise ModelError(f"a set of codes must be 32-bit integers, not {brief(words)}") from None
 
 
 def _read_grid(element: Element) -> Feature:

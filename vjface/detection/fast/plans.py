@@ -25,10 +25,10 @@ _SLICE, _GATHER, _READ = 0.05, 1.0, 0.2
 # What an LBP code adds to each of its sliced corners.
 _COMPARE = 0.09
 # The share of windows that is alive falls about as this power of the questions asked.
-_FALL = 1.0
+_FALL = 0.9
 # A run may end where this many times the questions have been asked. So few runs serve for all.
-_GROWTH = 1.25
-_SLICED_AT_ONCE, _MOST_ENTRIES, _MOST_PLANS = 3 << 16, 1 << 21, 4096
+_GROWTH = 1.2
+_SLICED_AT_ONCE, _MOST_ENTRIES, _MOST_PLANS = 1 << 18, 1 << 21, 4096
 
 
 class _Option(NamedTuple):
@@ -43,17 +43,17 @@ class _Option(NamedTuple):
 
 
 class Planner:
-    """Plans for one cascade, which needs tables of some `widths` in bits, and perhaps `tilted`."""
+    """Plans for one cascade, which needs the `widths` of `Tables`."""
 
     def __init__(self, cascade: Cascade) -> None:
-        self._cascade, self.widths, self.tilted = cascade, {16}, False
+        self._cascade, self.widths = cascade, {16: False}
         self._plans: dict[tuple, Plan] = {}
         self._runs: dict[tuple[range, int], Run] = {}
         if not cascade.stages:
             return
         self._votes = votes = Votes(cascade)
         self._asked = firsts = votes.question_firsts
-        self.tilted, self._shape = votes.tilted, corner_shape(cascade, votes.tilted)
+        self._shape = corner_shape(cascade, bool(votes.tilted.any()))
         corners, _, _, reads, sizes = votes.questions
         # For each size of sum, the questions asked and the corners read before each stage.
         self._work = {
@@ -65,7 +65,11 @@ class Planner:
             ]
             for size in set(sizes.tolist())
         }
-        self.widths = {16 if size == NARROW else 32 for size in self._work}
+        self.widths = {
+            bits: bool((votes.tilted & is_own).any())
+            for bits, is_own in ((16, sizes == NARROW), (32, sizes != NARROW))
+            if is_own.any()
+        }
         # For each stage, what divides the x and y of all its corners.
         _, y, x = np.indices(self._shape)
         divisors = np.gcd.reduce(np.gcd(x, y).take(corners))
@@ -75,19 +79,19 @@ class Planner:
             if asked > _GROWTH * firsts[self._cuts[-1]]:
                 self._cuts.append(stage)
 
-    def plan(self, ends: range, first: int, live: int, count: int, step: int, whole: bool) -> Plan:
+    def plan(self, ends: range, first: int, live: int, count: int, whole: bool) -> Plan:
         """A run from stage `first` to one of `ends`, for `live` of `count` windows.
 
-        They are on a grid of `step`, if that is not 0. It may be dense only if they are `whole`.
+        `count` is 0 if they are on no grid. The run may be dense only if they are `whole`.
         """
-        key = ends, first, _roughly(live), _roughly(count) if step else 0, step, whole
+        key = ends, first, _roughly(live), _roughly(count), whole
         if (plan := self._plans.get(key)) is None:
             if len(self._plans) > _MOST_PLANS:
                 self._plans.clear()
             plan = self._plans[key] = self._best(*key)
         return plan
 
-    def _best(self, ends: range, first: int, live: int, count: int, step: int, whole: bool) -> Plan:
+    def _best(self, ends: range, first: int, live: int, count: int, whole: bool) -> Plan:
         best = _Option(inf, range(0), [], 0)
         for end in [*(cut for cut in self._cuts if cut in ends[:-1]), ends[-1]]:
             options = self._options(range(first, end), live, count, whole)
@@ -103,8 +107,7 @@ class Planner:
         block = _MOST_ENTRIES / held
         if sliced:
             block = min(block, _SLICED_AT_ONCE * (1 if is_dense else live / count))
-        on_grid = step > 0 and gcd(*self._grids[first : stages.stop]) % step == 0
-        return Plan(self._runs[stages, least_size], sliced, is_dense, on_grid, int(block) + 1)
+        return Plan(self._runs[stages, least_size], sliced, is_dense, int(block) + 1)
 
     def _options(self, stages: range, live: int, count: int, whole: bool) -> list[_Option]:
         """`count` is 0 for windows that cannot be sliced."""
@@ -138,7 +141,7 @@ class Planner:
         options = [_Option(listed, stages, sliced, held)]
         if whole:
             options.append(_Option(dense, stages, list(every_read), asked / 4, is_dense=True))
-        if every_read.keys() == {NARROW, WIDE}:
+        if every_read.keys() == {NARROW, WIDE} and self.widths[32] >= self.widths[16]:
             # For a few windows, one kind in place of two saves more than 16 bits do.
             cost, entries = gathering(sum(every_read.values()), 2)
             cost += _KIND + _QUESTION * asked * live

@@ -18,6 +18,8 @@ from vjface.features import lbp
 from vjface.features.corners import NARROW_PIXELS, normalised
 
 _VALUES_A_BLOCK = 1 << 16
+# If more than this share of the corners are read, it is faster to copy whole rows of them.
+_WHOLE_SHARE = 0.65
 # The most pixels, counted by weight, whose sum is exact in float32, and whose sum fits in uint16.
 _EXACT_PIXELS, _UNSIGNED_PIXELS = 2**24 // 255, 2**16 // 255
 
@@ -76,6 +78,8 @@ class Kind:
         self._reads: list[int] = questions.reads.tolist()
         used = questions.corners[: self._reads[-1]]
         is_read = np.bincount(used.ravel()) > 0
+        if np.count_nonzero(is_read) > _WHOLE_SHARE * len(is_read):
+            is_read = np.ones(len(is_read) + -len(is_read) % row, bool)
         self.corners, self._rows = np.flatnonzero(is_read), (is_read.cumsum() - 1).take(used)
         self._recipes: dict[int, list] = {}
 

@@ -1,4 +1,4 @@
-"""Two ways to read the same corners of many windows from their integral images."""
+"""Three ways to read the same corners of many windows from their integral images."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from vjface.features.corners import weighted_sum
 
 # From this many windows on, a NumPy call for each corner costs less than adding up its indices.
 _MANY = 1500
+_ENTRIES_A_BLOCK = 1 << 16
 
 
 class Slices(NamedTuple):
@@ -47,3 +48,17 @@ def gathered(flat: np.ndarray, offsets: np.ndarray, starts: np.ndarray) -> np.nd
     for offset, row in zip(offsets.tolist(), matrix, strict=True):
         flat[offset:].take(starts, None, row, "wrap")
     return matrix
+
+
+def copied(flat: np.ndarray, firsts: np.ndarray, length: int, starts: np.ndarray) -> np.ndarray:
+    """The same for offsets that run for `length` from each of (lines,) `firsts`, and faster."""
+    # Each line is picked as one wide item.
+    lines = np.ndarray(len(flat) - length + 1, f"V{length * flat.itemsize}", flat, 0, flat.strides)
+    places = np.add.outer(firsts, starts)
+    matrix = np.empty((len(firsts), length, len(starts)), flat.dtype)
+    step = _ENTRIES_A_BLOCK // (length * len(starts) + 1) + 1
+    for first in range(0, len(firsts), step):
+        some = places[first : first + step]
+        picked = lines[some].view(flat.dtype).reshape(*some.shape, length)
+        matrix[first : first + step] = picked.swapaxes(1, 2)
+    return matrix.reshape(len(firsts) * length, len(starts))

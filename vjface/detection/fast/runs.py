@@ -11,8 +11,7 @@ from vjface.detection.fast.questions import NARROW, ROUNDED, Kind, RoundedSums, 
 from vjface.detection.fast.tables import Tables
 from vjface.detection.fast.votes import Votes
 
-_VOTES_A_BLOCK = 1 << 16
-_FEW_WINDOWS = 100
+_FEW_WINDOWS, _MANY_WINDOWS = 100, 8000
 
 
 class Run:
@@ -31,24 +30,37 @@ class Run:
         firsts = votes.group_firsts[stages.start : stages.stop + 1]
         groups = slice(firsts[0], firsts[-1])
         self.count, self.stages = end - first, stages
-        self._members = order.argsort().take(votes.members[groups] - first)
-        self._digits, self._table_starts = votes.digits[groups], votes.table_starts[groups]
-        self.tables, self._bounds = votes.tables, np.subtract(firsts, firsts[0])
+        self._sizes: list[int] = np.count_nonzero(votes.digits[groups], axis=1).tolist()
+        used = groups, slice(max(self._sizes))
+        self._members = order.argsort().take(votes.members[used] - first)
+        self._digits, self._table_starts = votes.digits[used].copy(), votes.table_starts[groups]
+        self.tables, self._bounds = votes.tables, [each - firsts[0] for each in firsts]
 
     def add_up(self, answers: np.ndarray, out: np.ndarray) -> None:
         """Fill (stages, N) with votes, from the kinds' (Q, N) answers."""
+        stages = zip(pairwise(self._bounds), out, strict=True)
+        if out.shape[1] >= _MANY_WINDOWS:
+            for (first, end), total in stages:
+                self._group_votes(first, answers, total)
+                for group in range(first + 1, end):
+                    total += self._group_votes(group, answers)
+            return
         codes = np.einsum("gkn,gk->gn", answers.take(self._members, 0, None, "wrap"), self._digits)
-        step = _VOTES_A_BLOCK // len(codes) + 1
-        for start in range(0, out.shape[1], step):
-            some, sums = codes[:, start : start + step], out[:, start : start + step]
-            votes = self.tables.take(some + self._table_starts, None, None, "wrap")
-            if sums.shape[1] < _FEW_WINDOWS:
-                firsts = self._bounds[:-1]
-                np.add.reduceat(votes, firsts, 0, None, sums)
-            else:
-                for (first, end), total in zip(pairwise(self._bounds), sums, strict=True):
-                    own = votes[first:end]
-                    np.add.reduce(own, 0, None, total)
+        votes = self.tables.take(codes + self._table_starts, None, None, "wrap")
+        if out.shape[1] < _FEW_WINDOWS:
+            np.add.reduceat(votes, self._bounds[:-1], 0, None, out)
+            return
+        for (first, end), total in stages:
+            own = votes[first:end]
+            np.add.reduce(own, 0, None, total)
+
+    def _group_votes(
+        self, group: int, answers: np.ndarray, out: np.ndarray | None = None
+    ) -> np.ndarray:
+        size, start = self._sizes[group], self._table_starts.item(group)
+        members, digits = self._members[group, :size], self._digits[group, :size]
+        codes = np.einsum("kn,k->n", answers.take(members, 0, None, "wrap"), digits)
+        return self.tables[start:].take(codes, None, out, "wrap")
 
 
 class Plan(NamedTuple):
@@ -56,14 +68,12 @@ class Plan(NamedTuple):
 
     sliced: the sizes of sum that are read by slices. Others are gathered.
     is_dense: rejected windows are scored too, which saves picking out the others.
-    on_grid: the stages read only corners at multiples of the windows' step.
     block: how many windows to take at a time.
     """
 
     run: Run
     sliced: list[int]
     is_dense: bool
-    on_grid: bool
     block: int
 
     def votes(self, tables: Tables, windows: np.ndarray | None) -> np.ndarray:
@@ -79,7 +89,7 @@ class Plan(NamedTuple):
             for size, kind in run.kinds.items():
                 own, rest = rest[: kind.count], rest[kind.count :]
                 if size in self.sliced or isinstance(some, range):
-                    kind.from_slices(tables.slices(kind.bits, some, self.on_grid), factors, own)
+                    kind.from_slices(tables.slices(kind.bits, kind.corners, some), factors, own)
                 else:
                     kind.from_entries(tables.gathered(kind.bits, kind.corners, some), factors, own)
             out = votes[:, start:end]

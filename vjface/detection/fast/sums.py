@@ -9,7 +9,7 @@ from operator import iadd
 
 import numpy as np
 
-_BAND = 16
+_BAND, _SMALL = 16, 12_000
 # Up to this area, (area * deviation) squared fits in 32 bits.
 _NARROW_AREA = 514
 
@@ -29,20 +29,21 @@ def wrapping_tables(planes: np.ndarray, dtype: type) -> np.ndarray:
     return wrapping_table(column.reshape(-1, width), dtype)[1:].reshape(count, height + 1, -1)
 
 
-def wrapping_tilted_table(pixels: np.ndarray) -> np.ndarray:
-    """An int32 `tilted_integral_image`, but for constants that cancel in a `tilted_sum`."""
-    bordered = np.pad(pixels, (1, 0))
-    prefix = np.cumsum(bordered, dtype=np.int32)
+def wrapping_tilted_table(pixels: np.ndarray, dtype: type = np.int32) -> np.ndarray:
+    """The `tilted_integral_image`, but for constants that cancel in a `tilted_sum`.
 
-    def along_diagonals(step: int) -> np.ndarray:
+    It is the running sum, along one diagonal and then the other, of each pixel and that above it.
+    """
+    height, width = len(pixels) + 1, pixels.shape[1] + 1
+    # Each cut below drops up to a row from the end.
+    pairs = np.zeros((height + 2, width), np.uint16)
+    pairs[1:height, 1:] = pixels
+    pairs[2 : height + 1, 1:] += pixels
+    flat = pairs.ravel()
+    for row in (width - 1, width + 1):
         # Cut into rows one shorter or longer than the image's, diagonals become columns.
-        diagonals = np.pad(prefix, (0, -len(prefix) % step)).reshape(-1, step)
-        return _summed_down(diagonals, np.int32).ravel()[: len(prefix)]
-
-    width = bordered.shape[1]
-    table = along_diagonals(width - 1)
-    table[1:] -= along_diagonals(width + 1)[:-1]
-    return table.reshape(bordered.shape)
+        flat = _summed_down(flat[: len(flat) // row * row].reshape(-1, row), dtype).ravel()
+    return flat[: height * width].reshape(height, width)
 
 
 def grid_shape(
@@ -104,7 +105,7 @@ def _cell_sums(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _spreads(sums: np.ndarray, squares: np.ndarray, area: int) -> np.ndarray:
     """(area * deviation) squared, from uint32 sums of grey levels and of their squares."""
     if area > _NARROW_AREA:
-        sums, squares = sums.astype(np.uint64), squares.astype(np.uint64)
+        sums, squares = sums.astype(np.float64), squares.astype(np.float64)
     squares *= area
     squares -= np.square(sums, out=sums)
     return squares
@@ -120,7 +121,7 @@ def _factors(spreads: np.ndarray, area: int, min_deviation: float) -> np.ndarray
 
 def _opencvs_factors(spreads: np.ndarray, area: int, min_deviation: float) -> np.ndarray:
     """OpenCV rounds to float32 only once, and then tests the contrast."""
-    roots = spreads.astype(np.float64)
+    roots = spreads.astype(np.float64, copy=False)
     np.sqrt(roots, out=roots)
     roots += 1e-30
     factors = np.divide(1, roots, out=roots).astype(np.float32)
@@ -147,6 +148,8 @@ def _summed_across(pixels: np.ndarray, dtype: type) -> np.ndarray:
 
 def _summed_down(values: np.ndarray, dtype: type) -> np.ndarray:
     """`cumsum(axis=0)`, several times as fast: one call adds a row of every band."""
+    if values.size < _SMALL:
+        return values.cumsum(axis=0, dtype=dtype)
     height, width = values.shape
     partial: np.ndarray = np.empty((_BAND, -(-height // _BAND), width), dtype)
     partial[:, -1] = 0

@@ -1,6 +1,6 @@
 """A sheet's integral images, and where the corners of its windows lie in them."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from copy import copy
 from functools import lru_cache
 
@@ -8,9 +8,11 @@ import numpy as np
 
 from vjface.cascade import Cascade
 from vjface.detection.fast import sums
-from vjface.detection.fast.readers import Slices, gathered
+from vjface.detection.fast.readers import Slices, copied, gathered
 from vjface.detection.fast.sheets import Places, Sheet
 from vjface.features.family import FIXED_NORMALISER
+
+_TYPES = {16: np.int16, 32: np.int32}
 
 # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands
 # each sheet's tables back to the system, and a tenth of the time goes on page faults.
@@ -20,14 +22,14 @@ np.empty(30 << 20, np.uint8)
 class Tables:
     """`factors` (N,) holds each window's normaliser, or 0 for one that is not to be scored.
 
-    There are tables of each of `widths`, in bits. `step` is that of the windows' grid, or 0 if
-    they do not overlap on one.
+    `widths` gives, for each width of table in bits, whether it needs the tilted table too.
+    `step` is that of the windows' grid, or 0 if they do not overlap on one.
     """
 
     def __init__(
-        self, sheet: Sheet, cascade: Cascade, tilted: bool = False, widths: Collection[int] = (32,)
+        self, sheet: Sheet, cascade: Cascade, widths: Mapping[int, bool] | None = None
     ) -> None:
-        self._sheet, self._cascade = sheet, cascade
+        self._sheet, self._cascade, widths = sheet, cascade, widths or {32: False}
         grey, window, stride = sheet.planes[0], cascade.cells, sheet.stride
         if cascade.family.by_contrast:
             floor = cascade.min_deviation
@@ -38,15 +40,19 @@ class Tables:
         self.factors = factors.ravel()
         self.step = stride[0] if sheet.owners.shape[1] > 1 and stride[0] == stride[1] else 0
 
-        dtype = np.int32 if 32 in widths else np.int16
-        tables = sums.wrapping_tables(sheet.planes, dtype)
-        if tilted:
-            both = [*tables, sums.wrapping_tilted_table(grey)]
-            tables = np.stack(both, dtype=dtype, casting="unsafe")
-        self._tables = {bits: tables.astype(f"i{bits // 8}", copy=False) for bits in widths}
-        self._shape, self._corner_shape = tables.shape, corner_shape(cascade, tilted)
-        self._offsets = _offsets(self._shape, self._corner_shape, 1)
-        self._phases: dict[int, np.ndarray] = {}
+        upright = sums.wrapping_tables(sheet.planes, _TYPES[max(widths)])
+        turned = [bits for bits, is_tilted in widths.items() if is_tilted]
+        tilted = [sums.wrapping_tilted_table(grey, _TYPES[max(turned)])] if turned else []
+        self._tables: dict[int, np.ndarray] = {
+            bits: np.array([*upright, *tilted], _TYPES[bits])
+            if is_tilted
+            else upright.astype(_TYPES[bits], copy=False)
+            for bits, is_tilted in widths.items()
+        }
+        self._corner_shape = corner_shape(cascade, bool(turned))
+        _, self._height, self._width = upright.shape
+        self._offsets = _offsets(self._height, self._width, self._corner_shape, 1)
+        self._phases: dict[int, tuple[np.ndarray, set[int]]] = {}
         self._listed: np.ndarray | None = None
 
     def at(self, places: Places) -> Tables:
@@ -57,7 +63,7 @@ class Tables:
             listed.factors = sums.patch_normalisers(grey, cascade.min_deviation)
         else:
             listed.factors = np.full(len(places.y), FIXED_NORMALISER, np.float32)
-        listed._listed, listed.step = places.y * self._shape[2] + places.x, 0
+        listed._listed, listed.step = places.y * self._width + places.x, 0
         return listed
 
     def corners(self, windows: np.ndarray) -> np.ndarray:
@@ -65,17 +71,33 @@ class Tables:
         return self.gathered(32, np.arange(self._offsets.size), windows)
 
     def gathered(self, bits: int, corners: np.ndarray, windows: np.ndarray) -> np.ndarray:
-        """Some (K,) corners of (N,) windows, as (K, N)."""
-        flat = self._tables[bits].ravel()
-        return gathered(flat, self._offsets.take(corners), self._starts(windows))
+        """Some (K,) rising corners of (N,) windows, as (K, N). Whole rows are the fastest."""
+        flat, starts, row = self._tables[bits].ravel(), self._starts(windows), self._corner_shape[2]
+        count = len(corners)
+        if count % row == 0 and corners[-1] == count - 1:
+            return copied(flat, self._offsets.ravel()[:count:row], row, starts)
+        return gathered(flat, self._offsets.take(corners), starts)
 
-    def slices(self, bits: int, windows: np.ndarray | range, on_grid: bool) -> Slices:
-        """For rising windows on the grid. If `on_grid`, only corners at multiples of the step."""
+    def slices(self, bits: int, corners: np.ndarray, windows: np.ndarray | range) -> Slices:
+        """For rising windows on the grid. They serve only for these (K,) corners."""
+        step, table = self.step, self._tables[bits]
+        # The spare row is read only for windows that are not whole.
+        height, width = -(-self._height // step) + 1, -(-self._width // step)
+        offsets = _offsets(height, width, self._corner_shape, step)
+        if bits not in self._phases:
+            self._phases[bits] = np.empty((len(table) * step**2, height, width), table.dtype), set()
+        # A phase has a table's entries at every step from one (x, y). So windows that follow each
+        # other on the grid have entries that do too.
+        phases, filled = self._phases[bits]
+        if len(filled) < len(phases):
+            for number in set((offsets.take(corners) // (height * width)).tolist()) - filled:
+                plane, phase = divmod(number, step**2)
+                entries = table[plane, phase // step :: step, phase % step :: step]
+                phases[number, : len(entries), : entries.shape[1]] = entries
+                filled.add(number)
         first, length = windows[0], int(windows[-1] + 1 - windows[0])
         wanted = None if isinstance(windows, range) else windows - first
-        flat, shape = self._phased(bits, on_grid)[first:], self._phase_shape
-        offsets = _offsets(shape, self._corner_shape, self.step)
-        return Slices(flat, offsets, length, shape[2], self.step, wanted)
+        return Slices(phases.ravel()[first:], offsets, length, width, step, wanted)
 
     def _starts(self, windows: np.ndarray) -> np.ndarray:
         """Where in the flattened tables the first corner of each of (N,) windows lies."""
@@ -83,29 +105,8 @@ class Tables:
             return self._listed.take(windows)
         if self.step == 1:
             return windows
-        y, x = self._sheet.corners(windows)
-        return y * self._shape[2] + x
-
-    @property
-    def _phase_shape(self) -> tuple[int, int, int]:
-        count, height, width = self._shape
-        # The spare row is read only for windows that are not whole.
-        return count, -(-height // self.step) + 1, -(-width // self.step)
-
-    def _phased(self, bits: int, only_first: bool) -> np.ndarray:
-        """The tables, flat, with the entries at every step from each (x, y) brought together.
-
-        Windows that follow each other on the grid then have entries that do too.
-        """
-        step, wanted = self.step, 1 if only_first else self.step**2
-        phases = self._phases.get(bits)
-        if phases is None or len(phases) < wanted:
-            phases = self._phases[bits] = np.empty((wanted, *self._phase_shape), f"i{bits // 8}")
-            for number, phase in enumerate(phases):
-                entries = self._tables[bits][:, number // step :: step, number % step :: step]
-                _, rows, columns = entries.shape
-                phase[:, :rows, :columns] = entries
-        return phases.ravel()
+        columns, (step_x, step_y) = self._sheet.owners.shape[1], self._sheet.stride
+        return windows // columns * (step_y * self._width - step_x * columns) + windows * step_x
 
 
 def corner_shape(cascade: Cascade, tilted: bool) -> tuple[int, int, int]:
@@ -115,9 +116,8 @@ def corner_shape(cascade: Cascade, tilted: bool) -> tuple[int, int, int]:
 
 
 @lru_cache(maxsize=32)
-def _offsets(shape: tuple[int, ...], corners: tuple[int, int, int], step: int) -> np.ndarray:
-    """How far each of a window's corners lies from its first, in phases that each have `shape`."""
-    count, height, width = shape
+def _offsets(height: int, width: int, corners: tuple[int, int, int], step: int) -> np.ndarray:
+    """How far each of a window's corners lies from its first, in phases of this size."""
     table, y, x = np.indices(corners, sparse=True)
-    phase = y % step * step + x % step
-    return ((phase * count + table) * height + y // step) * width + x // step
+    phase = (table * step + y % step) * step + x % step
+    return (phase * height + y // step) * width + x // step

@@ -31,6 +31,7 @@ class Votes:
     question_firsts, group_firsts: where those of each stage start, and those of the last end.
     members: (G, K) questions. digits: (G, K), what their answers count for; 0 to fill up.
     tables: each group's vote for each sum of those, joined. table_starts: (G, 1).
+    tilted: (Q,), for each question.
     """
 
     def __init__(self, cascade: Cascade) -> None:
@@ -43,7 +44,7 @@ class Votes:
             self.group_firsts.append(len(groups))
         features = Features.of(asked.features)
         self.questions = Questions.of(features, asked.tests, cascade)
-        self.tilted = bool(features.tilted.any())
+        self.tilted = features.tilted
 
         lists = [group.ways for group in groups]
         ways = columns(np.fromiter(chain(*lists), np.intp), map(len, lists), 1).T

@@ -44,45 +44,41 @@ def scales(
 def levels(grey: np.ndarray, window: tuple[int, int], rising: np.ndarray) -> Iterator[Level]:
     """An (H, W) uint8 image shrunk by each scale, less any rows that OpenCV leaves out."""
     shapes = (np.array(grey.shape, np.float32) / rising.reshape(-1, 1)).round().astype(int).tolist()
+    across = grey.T.astype(np.uint16, order="C")
     for scale, (height, width) in zip(rising.tolist(), shapes, strict=True):
         stride = 1 if scale >= 2 else 2
         # OpenCV deals the rows out in equal stripes, which may fall short of the last.
         stripes = -(-(shapes[0][1] + 1 - window[0]) // 32)
         if stripes > 0:
             each = max(-(-((height + 1 - window[1]) // stride) // stripes), 1)
-            pixels = resized(grey, height, width)[None, : stripes * each * stride - 1 + window[1]]
-            yield Level(pixels, scale, 0, stride)
+            pixels = grey if scale == 1 else resized(across, height, width)
+            yield Level(pixels[None, : stripes * each * stride - 1 + window[1]], scale, 0, stride)
 
 
-def resized(grey: np.ndarray, height: int, width: int) -> np.ndarray:
-    """As `cv2.resize` with INTER_LINEAR_EXACT: bilinear, with weights in 256ths."""
-    if grey.shape == (height, width):
-        return grey
-    (rows, row_weights), (columns, weights) = _taps(len(grey), height), _taps(grey.shape[1], width)
+def resized(across: np.ndarray, height: int, width: int) -> np.ndarray:
+    """As `cv2.resize` with INTER_LINEAR_EXACT: bilinear, with weights in 256ths.
+
+    `across` is the image, transposed and as uint16. Both passes can then take whole rows.
+    """
+    columns, weights = _taps(len(across), width, np.uint16)
+    rows, row_weights = _taps(across.shape[1], height, np.uint32)
     result = np.empty((height, width), np.uint8)
-    step = _STRIP_PIXELS // grey.shape[1] + 1
-    for top in range(0, height, step):
-        strip = slice(top, top + step)
-        own_rows, own_weights = rows[:, strip], row_weights[:, strip, None]
-        lines = grey.take(own_rows, 0).astype(np.uint16)
-        lines *= own_weights
-        above, below = lines
-        above += below
-        pairs = above.take(columns, 1, mode="wrap").astype(np.uint32)
-        pairs *= weights
-        left, right = pairs.swapaxes(0, 1)
-        sums = left + right
-        sums += 1 << 15
+    step = _STRIP_PIXELS // across.shape[1] + 64
+    for left in range(0, width, step):
+        own, own_weights = columns[:, left : left + step], weights[:, left : left + step]
+        lines = np.einsum("kxy,kx->xy", across.take(own, 0), own_weights)
+        lines += 128  # This becomes the half that rounds the result.
+        sums = np.einsum("kyx,ky->yx", lines.T.take(rows, 0).astype(np.uint32), row_weights)
         sums >>= 16
-        result[strip] = sums
+        result[:, left : left + step] = sums
     return result
 
 
 @lru_cache(maxsize=1024)
-def _taps(length: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """For `count` pixels that span `length`: their (2, count) neighbours, and those's weights."""
+def _taps(length: int, count: int, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+    """For `count` pixels that span `length`: the (2, count) neighbours and weights."""
     places = ((np.arange(count) + 0.5) * (1 / (count / length)) - 0.5).clip(0, length - 1)
     near = places.astype(np.intp)
     far_weights = ((places - near) * 256).round()
     neighbours = np.array([near, np.minimum(near + 1, length - 1)])
-    return neighbours, np.array([256 - far_weights, far_weights], np.uint16)
+    return neighbours, np.array([256 - far_weights, far_weights], dtype)
