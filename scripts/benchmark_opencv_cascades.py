@@ -71,7 +71,7 @@ def boxes(names: list[str], images: list[np.ndarray]) -> None:
                 "maxSize": (most, most),
             }
             theirs, ours = (each.detectMultiScale2(image, **arguments) for each in classifiers)
-            is_same = all(map(np.array_equal, theirs, ours))
+            is_same = all(map(np.array_equal, theirs, ours, strict=True))
             same, calls, count = same + is_same, calls + 1, count + len(theirs[0])
             if not is_same:
                 print(f"  differs: {name} {image.shape} {arguments}\n{theirs}\n{ours}")
