@@ -76,6 +76,10 @@ class ScanSettings:
     min_size: float | None = None
     max_size: float | None = None
     picture_side: float | None = None
+    # In a search from that `min_size`, boxes narrower than this have less evidence.
+    usual_size: float | None = None
+    # A box is dropped when it shares more than this part of the smaller with a stronger one.
+    most_overlap: float = 0.5
 
 
 @dataclass(frozen=True)

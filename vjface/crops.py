@@ -18,7 +18,12 @@ def box_in_crop(shape: tuple[int, ...], margin: float) -> Box:
 
 
 def cut_out(
-    grey: np.ndarray, source: Box, target: Box, size: tuple[int, int], blur: float = 0
+    grey: np.ndarray,
+    source: Box,
+    target: Box,
+    size: tuple[int, int],
+    blur: float = 0,
+    sharp: bool = False,
 ) -> np.ndarray:
     """A patch of `size` (width, height) that shows the image's box `source` at `target`.
 
@@ -30,8 +35,9 @@ def cut_out(
     x, y = floor(left), floor(top)
     region = grey.take(np.arange(y, ceil(bottom)), axis=0, mode="clip")
     region = region.take(np.arange(x, ceil(right)), axis=1, mode="clip")
+    enlarging = Image.Resampling.LANCZOS if sharp else Image.Resampling.BILINEAR
     # Hamming is about as sharp as the pyramid when shrinking, but blocky when enlarging.
-    method = Image.Resampling.HAMMING if scale_x > 1 else Image.Resampling.BILINEAR
+    method = Image.Resampling.HAMMING if scale_x > 1 else enlarging
     box = (left - x, top - y, right - x, bottom - y)
     patch = Image.fromarray(region).resize(size, method, box)
     return np.asarray(patch.filter(ImageFilter.BoxBlur(blur)) if blur else patch)

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vjface.boxes import area, intersection
-from vjface.detection.merge import COVER_OVERLAP, joined, uncovered
+from vjface.detection.merge import joined, uncovered
 
 
 def merge(boxes, evidence):
-    return uncovered(joined(boxes, evidence))
+    return uncovered(joined(boxes, evidence), 0.5)
 
 
 def test_neighbours_become_their_weighted_mean_and_a_covered_box_goes():
@@ -27,7 +27,7 @@ def test_groups_never_cover_each_other_and_order_does_not_matter(seed, count):
     merged = merge(boxes, evidence).boxes
     assert np.array_equal(merged, merge(boxes[order], evidence[order]).boxes)
     smaller = np.minimum(area(merged)[:, None], area(merged))
-    assert (np.triu(intersection(merged[:, None], merged) / smaller, 1) <= COVER_OVERLAP).all()
+    assert (np.triu(intersection(merged[:, None], merged) / smaller, 1) <= 0.5).all()
 
 
 @given(st.integers(0, 2**32), st.integers(1, 400))

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 import vjface
 from tests import painted
-from tests.training.running import QUICK_SCENES, found_and_false, words_of
+from tests.training.running import QUICK, QUICK_SCENES, found_and_false, words_of
 from vjface.boxes import iou
 from vjface.training.data.examples import cut_outs
 from vjface.training.data.sources import Picture
@@ -112,3 +112,13 @@ def test_one_picture_is_enough_and_the_verdict_says_synthetic(data, tmp_path):
 def test_an_example_is_cut_to_its_outline(mode):
     for cut in cut_outs(Picture("flag", np.asarray(flag_picture(mode)), (120, 80), b"")):
         assert cut.width / cut.height == pytest.approx(2, abs=0.1)
+
+
+def test_grey_examples_among_coloured_backgrounds_teach_nothing_about_colour(data, tmp_path):
+    rng = np.random.default_rng(0)
+    backgrounds = [np.dstack([painted.clutter(rng, (160, 120)) for _ in "RGB"]) for _ in range(4)]
+    options = replace(QUICK, features="channels", max_stages=2)
+    model = vjface.train(data / "flags", backgrounds, options=options)
+    planes = {f.plane for stage in model.stages for tree in stage.trees for f in tree.features}
+    assert planes
+    assert not planes & {1, 2}

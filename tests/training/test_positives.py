@@ -8,7 +8,10 @@ from vjface.cascade import Cascade, ScanSettings
 from vjface.detection.refine import corrected
 from vjface.detection.scan import Scanner
 from vjface.training.data.augment import Variation, varied
-from vjface.training.data.positives import Positives
+from vjface.training.data.positives import Positives, load_positives
+from vjface.training.data.sources import Picture
+from vjface.training.data.split import Split
+from vjface.training.options import TrainingOptions
 from vjface.training.scratch import scratch_space
 
 EMPTY = Cascade((24, 24), (6, 6, 12, 12), (), scan=ScanSettings(padding=4))
@@ -68,3 +71,29 @@ def test_a_few_windows_stop_short_as_at_a_pictures_edge():
     patches, _ = windows(stripes)
     is_cut = np.ptp(patches[:, 12, :4], axis=1) < 12
     assert 0 < is_cut.mean() < 0.05
+
+
+def test_repainted_corners_say_nothing_of_the_crops():
+    crops = np.full((200, 1, 40, 40), 250, np.uint8)
+    patches, _ = windows(crops, variation=Variation(new_corners=True))
+    assert np.median(patches[:, 0, 0]) < 0.5 * np.median(patches[:, 12, 12])
+
+
+def test_a_small_crop_keeps_its_fine_detail():
+    stripes = np.tile(np.array([60, 60, 190, 190], np.uint8), (24, 6))
+    crop = Picture("a", stripes, (24, 24), b"").with_objects(np.array([[0.0, 0, 24, 24]]))
+    empty, rng = (
+        Cascade((24, 24), (0, 0, 24, 24), (), scan=ScanSettings(stretch=False)),
+        np.random.default_rng(0),
+    )
+
+    def contrast(is_boxed):
+        with scratch_space() as scratch:
+            data = Split([crop], [], [], [], is_boxed)
+            positives = load_positives(data, empty, TrainingOptions(), scratch, None)
+            made = positives.windows(
+                positives.training, 500, Scanner(empty), Variation(), rng, None
+            )
+        return np.median(made.patches.std(axis=(1, 2, 3)) / made.patches.mean(axis=(1, 2, 3)))
+
+    assert contrast(is_boxed=False) > 1.05 * contrast(is_boxed=True)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import vjface
 from tests import painted
@@ -18,6 +19,7 @@ from vjface.training.data.geometry import empty_cascade, large_enough
 from vjface.training.data.mining import Hunt, Mined, Negatives, mine
 from vjface.training.data.sources import Picture
 from vjface.training.data.split import hold_out
+from vjface.training.data.vec_crops import typical
 from vjface.training.trial import Tried
 
 
@@ -213,3 +215,35 @@ def test_opencv_gets_a_stricter_verdict_while_our_scores_stay(cascade):
     strict, _ = calibrated(loose, [Tried("", 0, np.empty(0), np.full(9, 26.0))] * 3, False)
     assert strict.stages[-1].threshold > loose.stages[-1].threshold + 1
     assert strict.stages[-1].threshold - strict.scan.slack == loose.stages[-1].threshold
+
+
+def test_boxes_may_overlap_as_much_as_the_objects_do():
+    def most_overlap(boxes):
+        pictures = [picture(np.zeros((400, 400)), boxes)]
+        return empty_cascade(pictures, vjface.TrainingOptions(), True, True).scan.most_overlap
+
+    assert most_overlap([[0, 0, 100, 100], [110, 0, 100, 100]]) == 0.5
+    assert most_overlap([[0, 0, 100, 100], [45, 0, 100, 100]]) == 0.75
+
+
+def test_unusually_small_boxes_score_less_unless_they_are_asked_for(cascade):
+    scene, _ = painted.scene(np.random.default_rng(0))
+    plain = replace(cascade, scan=replace(cascade.scan, min_size=100))
+    wary = replace(plain, scan=replace(plain.scan, usual_size=300))
+
+    def best(model, zoom, **options):
+        enlarged = scene.resize((160 * zoom, 120 * zoom))
+        return vjface.detect(enlarged, model=model, min_score=0, **options).scores[0]
+
+    assert best(wary, 4) < best(plain, 4) - 0.1
+    assert best(wary, 4, min_size=30) == pytest.approx(best(plain, 4, min_size=30))
+
+
+def test_a_vec_files_odd_samples_are_left_out(data):
+    flags = [np.asarray(Image.open(path)) for path in data.glob("flags/*")] * 3
+    crops = [picture(flag) for flag in flags] + [
+        picture(flag[:, ::-1], digest=b"odd") for flag in flags[:9]
+    ]
+    kept = typical(crops)
+    assert len(kept) > 100
+    assert not any(crop.digest for crop in kept)

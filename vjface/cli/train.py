@@ -144,7 +144,7 @@ class _Display:
 @click.option(
     "--mirror/--no-mirror",
     default=None,
-    show_default="mirror, except with --example",
+    show_default="mirror, except with --example or a .vec",
     help="Whether a mirrored object is still the object. Use --no-mirror for text or arrows.",
 )
 @click.option(

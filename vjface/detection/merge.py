@@ -1,6 +1,7 @@
 """Neighbouring hits merged into one box for each object, with the evidence for it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,6 @@ from vjface.detection.fast.crowds import leaders_in_crowd
 
 # A hit joins the best hit that it overlaps by more than this intersection over union.
 JOIN_OVERLAP = 0.4
-# A group is dropped when it shares more than this part of the smaller box with a stronger one.
-COVER_OVERLAP = 0.5
 # With independent stages, a group of fewer hits ranks below all others (OpenCV's minNeighbors=3).
 ENOUGH_HITS = 4
 _CROWD = 2000
@@ -29,19 +28,30 @@ class Groups(NamedTuple):
     counts: np.ndarray
 
 
-def merge(cascade: Cascade, boxes: np.ndarray, totals: np.ndarray, progress: np.ndarray) -> Groups:
+def merge(
+    cascade: Cascade,
+    boxes: np.ndarray,
+    totals: np.ndarray,
+    progress: np.ndarray,
+    usual_size: float = 0,
+) -> Groups:
     """Merge (N, 4) hits, given their (N,) summed votes and progress. Their order does not matter.
 
     Hits whose progress is under 1 failed a late stage. Their groups have evidence below 1, and so
     below all others, on which they have no effect. They extend a curve to high recall.
+    Small windows are so many that they make most false hits: those under `usual_size` count less.
     """
     passed = progress == 1
-    groups = joined(boxes[passed], window_evidence(cascade, totals[passed]))
+    hits, evidence = boxes[passed], window_evidence(cascade, totals[passed])
+    if usual_size:
+        shares = area(hits) / (usual_size**2 * cascade.box[3] / cascade.box[2])
+        evidence = 1 + (evidence - 1) * shares.clip(0.25, 1) ** 2
+    groups = joined(hits, evidence)
     if not passed.all():
         weak = joined(boxes[~passed], progress[~passed] ** 2)
         weak = weak._replace(evidence=weak.evidence / (1 + weak.evidence))
         groups = Groups(*map(np.concatenate, zip(groups, weak, strict=True)))
-    groups = uncovered(groups)
+    groups = uncovered(groups, cascade.scan.most_overlap)
     return groups if cascade.carry else _ranked_by_hits_first(groups)
 
 
@@ -71,10 +81,10 @@ def joined(boxes: np.ndarray, evidence: np.ndarray) -> Groups:
     return Groups(means, sums, counts)
 
 
-def uncovered(groups: Groups) -> Groups:
+def uncovered(groups: Groups, most_overlap: float) -> Groups:
     """The groups by falling evidence, less those that a stronger one covers."""
     order = np.argsort(-groups.evidence, kind="stable")
-    leaders = _leaders(groups.boxes[order], _covers, np.inf)
+    leaders = _leaders(groups.boxes[order], partial(_covers, most_overlap), np.inf)
     kept = order[leaders == np.arange(len(order))]
     return Groups(*(column[kept] for column in groups))
 
@@ -83,8 +93,8 @@ def _joins(shared: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray
     return shared > JOIN_OVERLAP * (one + other - shared)
 
 
-def _covers(shared: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return (shared > COVER_OVERLAP * one) | (shared > COVER_OVERLAP * other)
+def _covers(most: float, shared: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (shared > most * one) | (shared > most * other)
 
 
 def _leaders(boxes: np.ndarray, claim: Claim, size_ratio: float) -> np.ndarray:

@@ -14,6 +14,7 @@ PLANES = (
     "brightness", "blueness", "redness", "local contrast", "edges", "relative edges",
     "upright edges", "level edges", "rising edges", "falling edges",
 )  # fmt: skip
+COLOUR_PLANES = (1, 2)
 # A cell is compared with those up to this far away, and a gradient reads one pixel further.
 _REACH = 2
 BORDER = _REACH * CELL + 1

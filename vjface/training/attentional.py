@@ -9,6 +9,7 @@ import numpy as np
 from vjface.cascade import Cascade, Stage, Tree
 from vjface.detection.scan import Scanner
 from vjface.errors import VjfaceError
+from vjface.features.channels import COLOUR_PLANES
 from vjface.training.calibration import provisional_map
 from vjface.training.checkpoint import State
 from vjface.training.data.augment import Variation
@@ -198,7 +199,11 @@ class CascadeTrainer:
         learner, family = self.schedule.learner, cascade.family
         on_grid = self.schedule.is_on_grid(len(cascade.stages))
         grid = cascade.scan.stride // family.cell if on_grid else 1
-        space = FeatureSpace(cascade.cells, self.options.pairs, grid, len(family.plane_names))
+        # Among coloured backgrounds, grey examples would teach that the object is anything grey.
+        unused = COLOUR_PLANES if self.positives.are_grey else ()
+        space = FeatureSpace(
+            cascade.cells, self.options.pairs, grid, len(family.plane_names), unused
+        )
         if learner == "depth2":
             return Lottery(samples, space, rng)
         criterion = LEAST_ERROR if learner == "stumps" else LEAST_OVERLAP
@@ -222,10 +227,12 @@ class CascadeTrainer:
         seen = mine(scanner, pictures, hunt._replace(can_suspect=False), rng, self.executor)
         if not len(seen.negatives.scores):
             return stage
-        # By how many deviations the objects outscore the best false windows.
-        gap = (objects.mean() - seen.negatives.scores.mean()) / (objects.std() + 1e-3)
-        state.gaps.append(float(gap))
         spared = _SPARED_WINDOWS * (len(pictures) + count_objects(pictures))
+        if goal.least_passed * seen.scanned < 2 * spared:
+            # Speed is settled, so more stages must pay in accuracy: in how many deviations the
+            # objects outscore the best false windows by.
+            gap = (objects.mean() - seen.negatives.scores.mean()) / (objects.std() + 1e-3)
+            state.gaps.append(float(gap))
         share = min(max(goal.least_passed * seen.scanned, spared) / len(seen.scores), 0.9)
         threshold = min(stage.threshold, threshold_keeping(seen.scores, share))
         rates = (float(np.mean(each >= threshold)) for each in (objects, seen.scores))

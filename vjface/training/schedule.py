@@ -130,7 +130,7 @@ class Schedule:
         stalled = [
             len(s.trees) >= 64 and (s.false_positive_rate or 0) > 0.9 for s in cascade.stages
         ]
-        if stalled[-2:] == [True, True] and not gaps:
+        if stalled[-2:] == [True, True] and not self.few_objects:
             return "new stages reject almost nothing; to do better, add more examples of the object"
         return None
 

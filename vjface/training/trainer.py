@@ -26,6 +26,7 @@ from vjface.training.data.shrinking import shrinkage, shrunk, with_sizes_scaled
 from vjface.training.data.sources import Images, Reader, Sources
 from vjface.training.data.split import Split, count_copies, count_objects, split
 from vjface.training.data.suspects import CONVINCING, warnings
+from vjface.training.data.vec_crops import typical
 from vjface.training.options import TrainingOptions
 from vjface.training.progress import Notice, Progress, Verdict
 from vjface.training.regression import with_correction
@@ -73,12 +74,18 @@ def train(
         reader = Reader(options, executor, progress)
         sources = reader.sources(faces, non_faces, scenes, validation, example, images)
         needs_haar = sources.faces or is_xml or options.search == "exact"
+        is_distorted = sources.is_vec or bool(sources.example)
         options = replace(
             options,
             features=options.features or ("haar" if needs_haar else "channels"),
-            # A flat object, such as a sign, is never seen mirrored.
-            mirror=not sources.example if options.mirror is None else options.mirror,
+            # Such objects are mostly signs and logos, which are never seen mirrored.
+            mirror=not is_distorted if options.mirror is None else options.mirror,
         )
+        if sources.is_vec and options.augment:
+            kept = typical(sources.faces)
+            if odd := len(sources.faces) - len(kept):
+                progress(Notice(f"Left out the {odd:,} samples that are least like the others."))
+            sources = sources._replace(faces=kept)
         cascade, last_words = _learn(sources, options, checkpoint, scratch, executor, progress)
         if checkpoint:
             checkpoint.finish(cascade)
@@ -128,7 +135,9 @@ def _learn(
         if checkpoint:
             checkpoint.save(replace(now, cascade=with_sizes_scaled(now.cascade, factor)), settings)
 
-    variation = Variation(bool(options.mirror)) if options.augment else None
+    variation = (
+        Variation(bool(options.mirror), new_corners=sources.is_vec) if options.augment else None
+    )
     room = reserve(scratch, cascade, schedule.object_windows + schedule.negatives)
     held_out_room = reserve(scratch, cascade, schedule.held_out_windows)
     stopped = CascadeTrainer(
@@ -147,8 +156,9 @@ def _learn(
         progress(Notice(line))
     has_objects = data.is_boxed and any(each.objects for each in pictures)
     found_in = pictures if has_objects else try_objects(cascade, data.held_objects, executor)
-    caveat = "The objects are synthetic, so real ones will be missed more often."
-    words = verdict(cascade, found_in, pictures, caveat if sources.example else "")
+    caveat = "are" if sources.example else "of a .vec are often" if sources.is_vec else ""
+    caveat = caveat and f"The objects {caveat} synthetic, so real ones will be missed more often."
+    words = verdict(cascade, found_in, pictures, caveat)
     facts = {
         "stopped": stopped,
         "gaps": [round(gap, 2) for gap in state.gaps],

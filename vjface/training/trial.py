@@ -11,7 +11,7 @@ import numpy as np
 
 from vjface.boxes import iou
 from vjface.cascade import Cascade
-from vjface.detection.pipeline import find_groups, image_sheets
+from vjface.detection.pipeline import find_groups
 from vjface.detection.scan import Scanner
 from vjface.evaluation.matching import FALSE_POSITIVE, match
 from vjface.evaluation.overlap import Regions
@@ -101,7 +101,7 @@ def _try_views(scanner: Scanner, is_boxed: bool, views: tuple[View, ...]) -> lis
     tried = []
     for view in views:
         canvas = paint(view, scanner.cascade)
-        boxes, evidence, _ = find_groups(scanner, image_sheets(scanner.cascade, canvas.pixels))
+        boxes, evidence, _ = find_groups(scanner, canvas.pixels)
         count = len(canvas.boxes)
         unknown = np.full((count, 5), np.nan), np.full((count, 4), np.nan)
         regions = Regions(np.zeros(count, int), canvas.boxes, canvas.ignore, *unknown)
@@ -123,8 +123,7 @@ def _try_objects(scanner: Scanner, pictures: tuple[Picture, ...]) -> list[Tried]
         left, top = round(x - width / 2), round(y - height / 2)
         pixels = pixels.take(range(top, top + round(2 * height)), axis=0, mode="clip")
         pixels = pixels.take(range(left, left + round(2 * width)), axis=1, mode="clip")
-        sheets = image_sheets(cascade, pixels, None, 0.7 * width, 1.5 * width)
-        boxes, evidence, _ = find_groups(scanner, sheets)
+        boxes, evidence, _ = find_groups(scanner, pixels, None, 0.7 * width, 1.5 * width)
         is_right = iou(boxes, np.array([x - left, y - top, width, height])) > _OVERLAP
         tried.append(Tried(picture.name, 1, evidence.compress(is_right)[:1], np.empty(0)))
     return tried

@@ -6,7 +6,7 @@ import numpy as np
 
 from vjface.boxes import to_pixels
 from vjface.detection.opencv.search import Found, Request
-from vjface.detection.pipeline import find_groups, image_sheets
+from vjface.detection.pipeline import find_groups
 from vjface.detection.pyramid import size_range
 from vjface.detection.scan import Scanner
 
@@ -19,10 +19,10 @@ def search_own_model(scanner: Scanner, image: np.ndarray, request: Request) -> F
     # As in OpenCV, a small `minSize` is no reason to enlarge the image.
     smallest = min(size_range(cascade, image.shape, None, None)[0], cascade.box[2])
     start = max(least, smallest) if least > 0 else None
-    sheets = image_sheets(cascade, image, factor, start, most if most < math.inf else None)
-    boxes, evidence, counts = find_groups(
-        scanner, sheets if image.size and most >= smallest else ()
-    )
+    boxes, evidence, counts = np.empty((0, 4)), np.empty(0), np.empty(0, int)
+    if image.size and most >= smallest:
+        end = most if most < math.inf else None
+        boxes, evidence, counts = find_groups(scanner, image, factor, start, end)
     # Finer steps give every object more hits, and the threshold was set for the model's own step.
     scores = cascade.score_map(evidence * min(math.log(factor, cascade.scan.scale_factor), 1))
     is_kept = (counts > min_neighbors) & (scores >= cascade.score_map.default_threshold)

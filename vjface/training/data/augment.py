@@ -6,6 +6,7 @@ import numpy as np
 
 from vjface.cascade import Cascade
 from vjface.training.data.lighting import relit
+from vjface.training.data.vec_crops import repaint_corners
 
 _ROTATION_DEVIATION = np.radians(8)
 _ASPECT_DEVIATION = 0.03
@@ -19,11 +20,13 @@ class Variation(NamedTuple):
 
     reach: 1 is half a stride and half a scale step, the furthest that the nearest window can be.
     parts: windows show only a part of the object.
+    new_corners: their corners are repainted.
     """
 
     mirror: bool = True
     reach: float = 1
     parts: bool = False
+    new_corners: bool = False
 
 
 def varied(
@@ -40,7 +43,7 @@ def varied(
     `placing` draws its place and size, and `rng` all else.
     """
     count, (width, height), scan = len(crops), cascade.window, cascade.scan
-    mirror, reach, parts = variation or Variation(False, reach=0)
+    mirror, reach, parts, new_corners = variation or Variation(False, reach=0)
 
     def uniform(most: float, source: np.random.Generator = rng) -> np.ndarray:
         return source.uniform(-most, most, (count, 1, 1)).astype(np.float32)
@@ -73,6 +76,8 @@ def varied(
         x = u * cos + (v * sin + (crops.shape[3] - 1) / 2)
         y = v * cos + (u * -sin + (crops.shape[2] - 1) / 2)
         layers.append(_interpolate(crops, number, x, y))
+    if new_corners:
+        repaint_corners(layers[0], rng)
     layers = relit(layers, rng) if variation else [each.round().astype(np.uint8) for each in layers]
 
     shifts, scales = (np.hstack(pair).reshape(count, 2) for pair in ((dx, dy), (size_x, size_y)))

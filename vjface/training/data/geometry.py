@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vjface.boxes import area
+from vjface.boxes import area, intersection
 from vjface.cascade import Cascade, ScanSettings
 from vjface.errors import OptionError, VjfaceError
 from vjface.features.family import FAMILIES
@@ -20,6 +20,7 @@ _COARSE_FROM = 10
 # Room to spare, beyond the sizes seen. The odd wrong box must not widen the range downward.
 _BELOW, _ABOVE, _ODD_SHARE = 0.75, 1.5, 0.03
 _MOST_ENLARGED = 2
+_MOST_COMPARED = 500
 
 
 def empty_cascade(
@@ -58,13 +59,28 @@ def empty_cascade(
         scan = ScanSettings(step, cell, padding=padding, stretch=False, min_size=box[2])
     if learn_sizes:
         min_size = max(least * aspect**0.5, box[2] / _MOST_ENLARGED)
+        usual_size = round(float(np.quantile(sizes, 0.25)) * aspect**0.5, 1)
         scan = replace(
             scan,
             min_size=round(min_size, 1),
             max_size=round(max(_ABOVE * float(sizes.max()) * aspect**0.5, 2 * min_size), 1),
             picture_side=round(float(np.median([math.prod(p.size) for p in objects])) ** 0.5, 1),
+            # Objects that have to be enlarged are blurred, which is handicap enough.
+            usual_size=usual_size if usual_size > box[2] and options.carry else None,
+            most_overlap=_most_overlap(objects),
         )
     return Cascade(window, box, (), options.carry, scan=scan, features=features)
+
+
+def _most_overlap(pictures: list[Picture]) -> float:
+    """Where the objects are boxed over one another, the boxes found may be too."""
+    covered = []
+    for picture in pictures:
+        boxes = picture.objects[:_MOST_COMPARED]
+        shares = intersection(np.expand_dims(boxes, 1), boxes) / area(boxes)
+        np.fill_diagonal(shares, 0)
+        covered += shares.max(axis=0).tolist()
+    return round(float(np.clip(np.quantile(covered, 1 - _ODD_SHARE) + 0.2, 0.5, 0.8)), 2)
 
 
 def _box_in(

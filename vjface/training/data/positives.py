@@ -50,6 +50,12 @@ class Positives(NamedTuple):
     training: np.ndarray
     held_out: np.ndarray
 
+    @property
+    def are_grey(self) -> bool:
+        """Whether they have no colour, or only that of a JPEG's rounding."""
+        colours = self.crops.array[:, 1:]
+        return not colours.size or int(np.ptp(colours)) <= 4
+
     def windows(
         self,
         numbers: np.ndarray,
@@ -82,7 +88,9 @@ def load_positives(
     zoom, room = 1.0, 1.0
     if options.augment:
         widths = np.concatenate([picture.objects for picture in data.objects])[:, 2]
-        zoom, room = float(np.clip(np.median(widths) / cascade.box[2], 1, _ZOOM)), _JITTER_ROOM
+        # Sampling a small crop between its pixels would blur it, and the model would learn blur.
+        least = 1 if data.is_boxed else _ZOOM
+        zoom, room = float(np.clip(np.median(widths) / cascade.box[2], least, _ZOOM)), _JITTER_ROOM
     samplings = cascade.family.samplings
     width, height = (
         round((side * room + 2 * samplings[0].border) * zoom) for side in cascade.window
@@ -125,7 +133,9 @@ def _cut_crops(
                 crops.array[number], layers, cascade.family.samplings, strict=True
             ):
                 # A layer that is sampled sparsely is blurred, so that no pixel is skipped.
-                crop[:] = cut_out(layer, source, target, size, blur=(step - 1) * zoom / 2)
+                crop[:] = cut_out(
+                    layer, source, target, size, (step - 1) * zoom / 2, sharp=zoom > 1
+                )
 
 
 def _pixels_a_window(cascade: Cascade) -> int:

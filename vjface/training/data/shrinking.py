@@ -45,7 +45,7 @@ def shrunk(data: Split, factor: int, scratch: Scratch, executor: Executor | None
 
 def with_sizes_scaled(cascade: Cascade, factor: float) -> Cascade:
     """The cascade for pictures that are `factor` times as large."""
-    names = ("min_size", "max_size", "picture_side")
+    names = ("min_size", "max_size", "picture_side", "usual_size")
     sizes = {
         name: round(size * factor, 2) for name in names if (size := getattr(cascade.scan, name))
     }

@@ -50,13 +50,17 @@ class Picture(NamedTuple):
 
 
 class Sources(NamedTuple):
-    """What each option of `train` holds. A crop in `faces` has its object's box."""
+    """What each option of `train` holds. A crop in `faces` has its object's box.
+
+    `is_vec` says that all of the crops come from OpenCV's sample files.
+    """
 
     faces: list[Picture]
     non_faces: list[Picture]
     scenes: list[Picture]
     validation: list[Picture]
     example: list[Picture]
+    is_vec: bool
 
     def fingerprints(self) -> dict[str, str]:
         """A digest of each option's pictures, whatever their files are called."""
@@ -65,6 +69,7 @@ class Sources(NamedTuple):
                 b"".join(p.digest + p.boxes.tobytes() + p.ignore.tobytes() for p in pictures)
             ).hexdigest()
             for option, pictures in self._asdict().items()
+            if isinstance(pictures, list)
         }
 
 
@@ -107,6 +112,7 @@ class Reader(NamedTuple):
             self._boxed(truths, images, "train"),
             self._boxed(_each(validation), images, "validation"),
             self._read(examples),
+            bool(crops) and all(map(_is_vec, _each(faces))),
         )
 
     def _listed(self, given: Images, option: str) -> list[tuple[str, Any]]:
@@ -117,12 +123,13 @@ class Reader(NamedTuple):
             if isinstance(source, str | os.PathLike):
                 found = self._images_at(os.fspath(source), option)
             for image in found:
-                name = image if isinstance(image, str) else f"{option} image {len(listed) + 1}"
+                holder = source if _is_vec(source) else option
+                name = image if isinstance(image, str) else f"{holder} image {len(listed) + 1}"
                 listed.append((name, image))
         return listed
 
     def _images_at(self, path: str, option: str) -> list[Any]:
-        if path.lower().endswith(".vec") and not Path(path).is_dir():
+        if _is_vec(path):
             return list(read_vec(path, self.options.window))
         is_list = Path(path).is_file() and not is_image(path)
         found = read_background_list(path) if is_list else list(find_images(path))
@@ -158,6 +165,11 @@ def _each(given: Images) -> list[Any]:
         is_one = given.ndim < 3 or (given.ndim == 3 and given.shape[2] <= 4)
         return [given] if is_one else list(given)
     return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
+def _is_vec(source: Any) -> bool:
+    is_path = isinstance(source, str | os.PathLike)
+    return is_path and Path(source).suffix.lower() == ".vec" and not Path(source).is_dir()
 
 
 def _files(named: list[tuple[str, Any]]) -> set[str]:

@@ -29,6 +29,7 @@ class FeatureSpace(NamedTuple):
     pairs: bool = False
     grid: int = 1
     planes: int = 1
+    unused_planes: tuple[int, ...] = ()
 
     def random(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Up to `count` rows."""
@@ -64,6 +65,7 @@ class FeatureSpace(NamedTuple):
         """The rows that are features inside the window."""
         shapes, start, cell, shift = np.split(rows, [haar.X, haar.WIDTH, haar.DX], axis=1)
         is_on_plane = (start < self.planes * (self.window[1] + 1)) & (start >= 0)
+        is_on_plane &= ~np.isin(start // (self.window[1] + 1), self.unused_planes)
         is_on_plane[:, 0] = True
         start = start % (2**30, self.window[1] + 1)
         first, last = start + shift.clip(max=0), start + shift.clip(min=0)
