@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.formats.model_samples import EDGE, OLD_XML, SAMPLE, refusal
 from tests.formats.opencv_oracle import CASCADES, cut_to_stages, photographs
-from tests.reference import random_cascade
+from tests.reference import random_cascade, random_lbp_cascade
 from vjface.cascade import Node, ScanSettings, Stage, Tree
 from vjface.classify import classify
 from vjface.detector import Detector
@@ -21,6 +21,8 @@ from vjface.formats.opencv_xml_reader import from_xml
 from vjface.formats.opencv_xml_writer import differences_in_opencv, to_xml
 
 SAMPLE_XML = to_xml(SAMPLE, "m")
+LBP = random_lbp_cascade(np.random.default_rng(0), (9, 6), [2, 3])
+LBP_XML = to_xml(LBP, "m")
 CARRIED = random_cascade(
     np.random.default_rng(1),
     (20, 16),
@@ -58,6 +60,10 @@ def test_an_import_survives_both_formats(name):
     assert from_json(to_json(cascade), "m") == cascade
     assert from_xml(to_xml(cascade, "m"), "m") == cascade
     assert differences_in_opencv(cascade) == []
+
+
+def test_an_lbp_cascade_survives_both_formats():
+    assert from_json(to_json(LBP), "m") == from_xml(LBP_XML, "m") == LBP
 
 
 @pytest.mark.parametrize("carry", [True, False])
@@ -141,6 +147,9 @@ def test_comments_that_only_opencv_allows_are_read():
         (SAMPLE_XML, "3 0 3 4 2.0", "3 0 3 4 2e9", "weight must be"),
         (SAMPLE_XML, "<_>3 3 2 2 2.0</_>", "<_>3 3 2 2 2.</_>" * 2, "count of rectangles"),
         (SAMPLE_XML, '"eyJ', '"', "<vjfaceSettings>"),
+        (LBP_XML, "</internalNodes>", " 5</internalNodes>", "11 numbers"),
+        (LBP_XML, "</internalNodes>", ".5</internalNodes>", "32-bit integers"),
+        (LBP_XML, "<rect>", "<rect>9", "is outside the 9x6 window"),
         (OLD_XML, "<left_node>1", "<left_node>7", "child index 7"),
         (OLD_XML, "<size>6 5", "<size>6", "expected 2 numbers"),
     ],

@@ -113,12 +113,12 @@ class Scanner:
         and the totals are those of the last stage alone.
         """
         alive, depth, count = tables.factors > 0, 0, len(tables.factors)
-        # Each is a single 0 until there are votes, which saves passes over every window.
-        scores = totals = np.zeros(1, self._dtype) if totals is None else totals
+        # A single 0 serves for all until there are votes, which saves passes over every window.
+        totals = np.zeros(1, self._dtype) if totals is None else totals
         on_grid = count if tables.step else 0
         if ranks is not None:
             ranks[:] = alive - 1.0
-        # `alive`, `totals` and `scores` are for these windows, or for all while it is None.
+        # `alive` and `totals` are for these windows, or for all while it is None.
         windows: np.ndarray | None = None
         while depth < len(thresholds) and (live := int(np.count_nonzero(alive))):
             ends = range(max(depth + 1, at_once), len(thresholds) + 1)
@@ -134,6 +134,8 @@ class Scanner:
                     totals = np.add(totals, votes, votes)
             elif not skipping:
                 totals = totals + np.add.reduce(run)
+            elif depth + len(run) == len(thresholds):
+                totals = run[-1]
             limits = thresholds[depth : depth + len(run), None]
             passed = run >= limits
             if plan.is_dense:
@@ -144,14 +146,11 @@ class Scanner:
             if ranks is not None:
                 reached = np.flatnonzero(alive) if plan.is_dense else np.arange(live)
                 _record(ranks, windows, reached, run, limits, depth)
-            alive, scores, depth = (
-                np.logical_and.reduce(passed) if len(run) > 1 else passed[0],
-                run[-1],
-                depth + len(run),
-            )
+            alive = np.logical_and.reduce(passed) if len(run) > 1 else passed[0]
+            depth += len(run)
         (kept,) = alive.nonzero()
         windows = kept if windows is None else windows.take(kept)
-        return Survivors(windows, (scores if skipping else totals).take(kept, mode="clip"))
+        return Survivors(windows, totals.take(kept, mode="clip"))
 
     def rank_sheet(self, sheet: Sheet) -> np.ndarray:
         """(N,) ranks of the windows that lie whole in a tile of the sheet."""

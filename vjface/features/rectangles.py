@@ -29,7 +29,7 @@ class Feature(NamedTuple):
 
 def feature_sums(patches: np.ndarray, features: Sequence[Feature]) -> np.ndarray:
     """(N, K) sums of K features on (N, planes, h, w) patches."""
-    parts = defaultdict(list)
+    parts: dict[tuple[bool, int], list[tuple]] = defaultdict(list)
     for number, (rectangles, tilted, plane) in enumerate(features):
         parts[tilted, plane] += [(number, *rectangle) for rectangle in rectangles]
     sums = np.zeros((len(features), len(patches)))

@@ -1,11 +1,12 @@
 """A model described in words and a table."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from vjface.cascade import Cascade
+from vjface.cascade import Cascade, Node
 from vjface.detection.cost import mean_features_per_window
 from vjface.formats.model_json import compact
 
@@ -58,18 +59,37 @@ def _facts(cascade: Cascade, noun: str, reaching: np.ndarray | None) -> Iterator
     if tilted := sum(node.feature.tilted for node in nodes):
         size += f", {tilted} tilted features"
     yield "Size", size
+    yield "Features", _features(cascade, nodes)
     box = ",".join(f"{number:.4g}" for number in cascade.box)
-    yield "Window", f"{cascade.window[0]}x{cascade.window[1]}, with the box at {box}"
+    corrected = ", then corrected for each window" if cascade.correction else ""
+    yield "Window", f"{cascade.window[0]}x{cascade.window[1]}, with the box at {box}{corrected}"
     yield "Stages", "carry the score" if cascade.carry else "are independent"
     yield "Mean stumps per window", _cost(cascade, reaching)
 
     fine = f" (1 from scale {scan.fine_stride_from:g})" if scan.fine_stride_from else ""
     search = f"scale factor {scan.scale_factor:g}, stride {scan.stride}{fine}"
     yield "Scan", f"{search}, padding {scan.padding}"
+    if scan.min_size or scan.max_size:
+        most = f"to {scan.max_size:.0f}" if scan.max_size else "up"
+        where = (
+            f", in a picture of {scan.picture_side**2 / 1e6:.2g} MP" if scan.picture_side else ""
+        )
+        yield "Sizes", f"from {scan.min_size or cascade.window[0]:.0f} {most} pixels wide{where}"
     stretched = "stretched" if scan.stretch else "not stretched"
-    yield "Contrast", f"{stretched}; a window must deviate by more than {cascade.min_deviation:g}"
+    floor = f"; a window must deviate by more than {cascade.min_deviation:g}"
+    yield "Contrast", stretched + floor * cascade.family.by_contrast
     meaning = "a calibrated probability" if score_map.calibrated else "not calibrated, only a rank"
     yield "Score", f"{meaning}; default threshold {score_map.default_threshold:.4g}"
+
+
+def _features(cascade: Cascade, nodes: list[Node]) -> str:
+    """The family, and the share of nodes that read each of its planes."""
+    names, cell = cascade.family.plane_names, cascade.family.cell
+    if len(names) == 1:
+        return cascade.features
+    counts = Counter(names[node.feature.plane] for node in nodes).most_common()
+    shares = ", ".join(f"{name} {count / len(nodes):.0%}" for name, count in counts)
+    return f"{cascade.features}, in cells of {cell} pixels: {shares}"
 
 
 def _cost(cascade: Cascade, reaching: np.ndarray | None) -> str:

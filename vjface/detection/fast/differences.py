@@ -45,7 +45,8 @@ def factored(terms: Terms, row: int, step: int) -> Recipe:
 
 def _divided(weights: dict[int, int], shift: int) -> dict[int, int] | None:
     """Fewer weights that, less themselves at `shift`, are these. None if there are none."""
-    rest, quotient = dict(weights), {}
+    rest = dict(weights)
+    quotient: dict[int, int] = {}
     while rest and len(quotient) < len(weights) - 1:
         place = min(rest)
         quotient[place] = rest.pop(place)

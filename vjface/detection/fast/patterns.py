@@ -45,7 +45,7 @@ class Patterns(Kind):
             grids = self.corners.take(self._rows).T.tolist()
             self._recipes[slices.step] = [self._in_phase(grid, slices.step) for grid in grids]
         for phases, table, answers in zip(self._recipes[slices.step], self._sets, out, strict=True):
-            cells = {}
+            cells: dict[int, np.ndarray] = {}
             for recipe, places in phases:
                 starts = {bit: y * slices.row + x for bit, (y, x) in places.items()}
                 sums = slices.sums(recipe, max(starts.values())).view(self._unsigned)

@@ -79,6 +79,10 @@ class Planner:
             if asked > _GROWTH * firsts[self._cuts[-1]]:
                 self._cuts.append(stage)
 
+    def __getstate__(self) -> dict:
+        """Plans are large, and quick to make again."""
+        return vars(self) | {"_plans": {}, "_runs": {}}
+
     def plan(self, ends: range, first: int, live: int, count: int, whole: bool) -> Plan:
         """A run from stage `first` to one of `ends`, for `live` of `count` windows.
 

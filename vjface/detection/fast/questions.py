@@ -136,7 +136,7 @@ class Sums(Kind):
         if len(thresholds) == 1:
             np.less(values, thresholds.reshape(-1, 1), answers.view(bool))
         else:
-            np.add.reduce((values < thresholds).view(np.uint8), 0, np.uint8, answers)
+            np.add.reduce((values < thresholds).view(np.uint8), 0, np.uint8, out=answers)
 
 
 class RoundedSums(Sums):

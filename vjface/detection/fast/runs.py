@@ -48,11 +48,11 @@ class Run:
         codes = np.einsum("gkn,gk->gn", answers.take(self._members, 0, None, "wrap"), self._digits)
         votes = self.tables.take(codes + self._table_starts, None, None, "wrap")
         if out.shape[1] < _FEW_WINDOWS:
-            np.add.reduceat(votes, self._bounds[:-1], 0, None, out)
+            np.add.reduceat(votes, self._bounds[:-1], out=out)
             return
         for (first, end), total in stages:
             own = votes[first:end]
-            np.add.reduce(own, 0, None, total)
+            np.add.reduce(own, out=total)
 
     def _group_votes(
         self, group: int, answers: np.ndarray, out: np.ndarray | None = None
