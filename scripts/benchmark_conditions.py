@@ -68,7 +68,7 @@ def main() -> None:
     truths, false = read_truth(arguments.work / "held-out.csv"), 0
     for truth in truths:
         canvas = Canvas(load_grey(truth.path), truth.boxes, truth.ignore)
-        false += canvas.clear_of_objects(detector(canvas.grey).boxes).sum()
+        false += canvas.clear_of_objects(detector(canvas.pixels).boxes).sum()
     print(f"{false} false boxes in {len(truths)} held-out photographs")
 
 

@@ -4,21 +4,16 @@
     python scripts/benchmark_default_training.py DATA WORK cars
     python scripts/benchmark_default_training.py DATA WORK cbcl
 
-Memory is the peak for the process and its workers together, with shared pages counted once.
 Needs Linux and the `benchmark` extra.
 """
 
 import argparse
 import csv
-import subprocess
-import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 from PIL import Image
+from timed_training import timed_training
 
 import vjface
 
@@ -28,21 +23,6 @@ JOBS = {
     "--non-faces {0}/backgrounds",
     "cbcl": "--faces {0}/cbcl/train/face --non-faces {0}/cbcl/train/non-face",
 }
-
-
-def train(words: list[str], model: Path, jobs: int) -> None:
-    command = [sys.executable, "-m", "vjface", "train", *words, "-o", model, "--jobs", str(jobs)]
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen(command)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [process, *process.children()]
-            peak = max(peak, sum(member.memory_full_info().pss for member in family))
-        with suppress(psutil.TimeoutExpired):
-            process.wait(1)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    print(f"--jobs {jobs}: {time.perf_counter() - start:.0f} s, {peak / 2**20:.0f} MB", flush=True)
 
 
 def rescaled(truth: Path, folder: Path) -> Path:
@@ -87,7 +67,8 @@ def main() -> None:
     words = [word.format(arguments.data) for word in JOBS[arguments.job].split()]
     models = {n: arguments.work / f"{arguments.job}-{n}.json" for n in arguments.jobs or [2]}
     for jobs, model in models.items():
-        train(words, model, jobs)
+        seconds, megabytes = timed_training(*words, "-o", model, "--jobs", jobs)
+        print(f"--jobs {jobs}: {seconds:.0f} s, {megabytes:.0f} MB", flush=True)
     if len(models) > 1:
         print("the same model each time:", len({m.read_bytes() for m in models.values()}) == 1)
     report(arguments.job, arguments.data, arguments.work, model)

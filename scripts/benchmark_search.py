@@ -44,7 +44,7 @@ def main() -> None:
     seconds = {"shortlist": [], "exact": []}
 
     with scratch_space() as scratch:
-        samples = reserve(scratch, cascade.window, len(labels)).filled(np.array(faces + others))
+        samples = reserve(scratch, cascade, len(labels)).filled(np.array(faces + others))
         searches = {
             "shortlist": ShortlistSearch(
                 samples,

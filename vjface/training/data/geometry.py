@@ -19,7 +19,7 @@ _CHANNEL_BOX_SIDES, _CHANNEL_CONTEXT, _CHANNEL_STEP = (20, 32), 0.2, 2**0.25
 _COARSE_FROM = 10
 # Room to spare, beyond the sizes seen. The odd wrong box must not widen the range downward.
 _BELOW, _ABOVE, _ODD_SHARE = 0.75, 1.5, 0.03
-_MOST_ENLARGED = 2
+_MOST_ENLARGED = 3
 _MOST_COMPARED = 500
 
 
@@ -58,7 +58,9 @@ def empty_cascade(
         step = round(_CHANNEL_STEP, 4)
         scan = ScanSettings(step, cell, padding=padding, stretch=False, min_size=box[2])
     if learn_sizes:
-        min_size = max(least * aspect**0.5, box[2] / _MOST_ENLARGED)
+        # Enlarging is slow, so it stops at the sizes seen. The correction reaches a little below.
+        min_size = np.clip(box[2], least * aspect**0.5, least / _BELOW * aspect**0.5)
+        min_size = max(float(min_size), box[2] / _MOST_ENLARGED)
         usual_size = round(float(np.quantile(sizes, 0.25)) * aspect**0.5, 1)
         scan = replace(
             scan,
