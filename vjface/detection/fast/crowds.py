@@ -36,7 +36,8 @@ def leaders_in_crowd(
         free = batch[leaders.take(batch) == count]
         leaders[free] = free
         first, second = np.hstack([np.empty((2, 0), int), *map(np.stack, pairs(free, free))])
-        order, taken = first.argsort(), {}
+        order = first.argsort()
+        taken: dict[int, int] = {}
         for one, other in zip(first[order].tolist(), second[order].tolist(), strict=True):
             if one != other and one not in taken:
                 taken.setdefault(other, one)

@@ -94,7 +94,8 @@ def mine(
     quota = max(-(-wanted // min(a_lap, max(wanted // 100, 80))), 8) * (3 if hunt.hardest else 1)
     scan = partial(_mine_view, pickle.dumps(scanner), hunt, quota)
 
-    parts, strongest, scores = [Negatives.none(scanner.cascade)], {}, [np.empty(0)]
+    parts, scores = [Negatives.none(scanner.cascade)], [np.empty(0)]
+    strongest: dict[str, float] = {}
     found = passed = scanned = 0
     with closing(ordered_map(executor, scan, views)) as results:
         for count, part in enumerate(results, 1):
