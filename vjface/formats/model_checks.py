@@ -46,7 +46,7 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
     "picture_side": (1, 1e6),
     "usual_size": (1, 1e6),
     "most_overlap": (0.5, 1),
-    "midpoint": (1e-6, 1e9),
+    "midpoint": (1e-6, 1e30),
     "steepness": (0.01, 20),
     "default_threshold": (0, 1),
 }

@@ -161,7 +161,6 @@ def _learn(
     words = verdict(cascade, found_in, pictures, caveat)
     facts = {
         "stopped": stopped,
-        "gaps": [round(gap, 2) for gap in state.gaps],
         "held_out": words.removeprefix("Held out: "),
         "mean_stumps_per_window": _cost(cascade, data),
     }
