@@ -95,7 +95,7 @@ def _crop_size(context: click.Context, option: click.Parameter, text: str | None
     metavar="N",
     show_default="off",
     help="As in OpenCV, keep boxes of more than N windows. "
-    "For OpenCV's cascades it replaces the least score.",
+    "OpenCV's cascades then give OpenCV's boxes.",
 )
 @click.option(
     "--min-size",

@@ -40,7 +40,8 @@ class Scanner:
 
     def __init__(self, cascade: Cascade) -> None:
         self.cascade = cascade
-        self._planner, self._dtype = Planner(cascade), exact_type(cascade)
+        self._dtype = exact_type(cascade)
+        self._planner = Planner(cascade, self._dtype)
         thresholds = [stage.threshold for stage in cascade.stages]
         self._thresholds: np.ndarray = np.array(thresholds, np.float32).astype(self._dtype)
         self._correction = np.array(cascade.correction or (), np.float32)

@@ -192,7 +192,7 @@ def _check_stage(stage: Stage, window: tuple[int, int], family: Family) -> None:
 
 
 def _check_tree(tree: Tree, window: tuple[int, int], family: Family) -> None:
-    count = len(tree.nodes)
+    count, last_plane = len(tree.nodes), len(family.plane_names) - 1
     check_number("the count of nodes", count, 1, MAX_TREE_NODES)
     if len(tree.leaves) != count + 1:
         raise ModelError(f"must have {count + 1} leaves, not {len(tree.leaves)}")
@@ -209,8 +209,8 @@ def _check_tree(tree: Tree, window: tuple[int, int], family: Family) -> None:
             check_feature(feature, window)
             if family.by_codes:
                 _check_grid(feature)
-            check_number("the plane", feature.plane, 0, len(family.plane_names) - 1, whole=True)
-            if feature.tilted and len(family.plane_names) > 1:
+            check_number("the plane", feature.plane, 0, last_plane, True)
+            if last_plane and feature.tilted:
                 raise ModelError("only Haar features can be tilted")
         for child in (left, right):
             if type(child) is not int or not (-count <= child <= 0 or index < child < count):

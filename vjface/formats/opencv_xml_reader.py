@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.parsers.expat import ErrorString
 
 from vjface.cascade import Cascade, Node, ScanSettings, ScoreMap, Stage, Tree
 from vjface.features.rectangles import Feature, Rectangle
@@ -67,14 +68,17 @@ def _cascade_element(text: str) -> Element:
     if len(text) > MAX_ELEMENTS:
         check_element_count(text.count("<") - text.count("</") + text.count("="))
     # Many published cascades have rows of dashes in comments, which OpenCV allows and XML does not.
-    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text).lstrip()
+    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+    text = text.replace("\r", "").lstrip()
     # No cascade has one, and its entities can expand a small file hugely.
     if "<!DOCTYPE" in text:
         raise ModelError("not an OpenCV cascade: it has a DOCTYPE; is it a saved web page?")
     try:
-        root = fromstring(text)
+        # The parser is much faster on one line.
+        root = fromstring(text.replace("\n", " "))
     except ParseError as error:
-        raise ModelError(f"malformed XML: {error}") from None
+        line = text.count("\n", 0, error.position[1]) + 1
+        raise ModelError(f"malformed XML: {ErrorString(error.code)}: line {line}") from None
     if root.tag != "opencv_storage" or len(root) == 0:
         raise ModelError("not an OpenCV cascade: expected one inside <opencv_storage>")
     return root[0]
@@ -113,7 +117,7 @@ def _read_tree(element: Element, features: tuple[Feature, ...], is_lbp: bool) ->
         if is_lbp:
             test = _code_set(numbers[start + 3 : start + size])
         nodes.append(Node(features[index], test, left, right))
-    return Tree(tuple(nodes), tuple(_numbers(_child(element, "leafValues"))))
+    return Tree(tuple(nodes), tuple(_numbers(_child(element, "leafValues"), None, float)))
 
 
 def _code_set(words: list[int]) -> int:
@@ -243,20 +247,22 @@ def _number(parent: Element, tag: str) -> Any:
     return _numbers(_child(parent, tag), 1)[0]
 
 
-def _numbers(element: Element, count: int | None = None) -> list[Any]:
-    """The numbers in an element: whole ones as int, others as float. The checks tell them apart."""
+# Most words in a cascade are the same few small numbers.
+@lru_cache(maxsize=512)
+def _as_number(word: str) -> float:
+    """Whole numbers as int, others as float. The checks tell them apart."""
+    number = float(word)
+    return int(number) if number.is_integer() else number
+
+
+def _numbers(
+    element: Element, count: int | None = None, read: Callable[[str], float] = _as_number
+) -> list[Any]:
     text = element.text or ""
     try:
-        numbers = [*map(_as_number, text.split(None, _MAX_NUMBERS))]
+        numbers = [*map(read, text.split(None, _MAX_NUMBERS))]
     except ValueError:
         raise ModelError(f"expected a few numbers, not {brief(text.strip())}") from None
     if count is not None and len(numbers) != count:
         raise ModelError(f"expected {count} number{'s' * (count > 1)}, not {brief(text.strip())}")
     return numbers
-
-
-# Most words in a cascade are the same few small numbers.
-@lru_cache(maxsize=512)
-def _as_number(word: str) -> float:
-    number = float(word)
-    return int(number) if number.is_integer() else number

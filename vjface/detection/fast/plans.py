@@ -45,24 +45,19 @@ class _Option(NamedTuple):
 class Planner:
     """Plans for one cascade, which needs the `widths` of `Tables`."""
 
-    def __init__(self, cascade: Cascade) -> None:
+    def __init__(self, cascade: Cascade, dtype: type) -> None:
         self._cascade, self.widths = cascade, {16: False}
         self._plans: dict[tuple, Plan] = {}
         self._runs: dict[tuple[range, int], Run] = {}
         if not cascade.stages:
             return
-        self._votes = votes = Votes(cascade)
+        self._votes = votes = Votes(cascade, dtype)
         self._asked = firsts = votes.question_firsts
         self._shape = corner_shape(cascade, bool(votes.tilted.any()))
         corners, _, _, reads, sizes = votes.questions
         # For each size of sum, the questions asked and the corners read before each stage.
         self._work = {
-            size: [
-                np.cumulative_sum(each * (sizes == size), include_initial=True)
-                .take(firsts)
-                .tolist()
-                for each in (1, reads)
-            ]
+            size: [_before(firsts, each * (sizes == size)) for each in (1, reads)]
             for size in set(sizes.tolist())
         }
         self.widths = {
@@ -151,6 +146,10 @@ class Planner:
             cost += _KIND + _QUESTION * asked * live
             options.append(_Option(cost, stages, [], asked / 4 + entries, WIDE))
         return options
+
+
+def _before(firsts: list[int], counts: np.ndarray) -> list[int]:
+    return np.cumulative_sum(counts, include_initial=True).take(firsts).tolist()
 
 
 def _roughly(count: int) -> int:

@@ -17,7 +17,7 @@ from vjface.detection.fast.readers import Slices
 from vjface.features import lbp
 from vjface.features.corners import NARROW_PIXELS, normalised
 
-_VALUES_A_BLOCK = 1 << 16
+_VALUES_A_BLOCK = 1 << 17
 # If more than this share of the corners are read, it is faster to copy whole rows of them.
 _WHOLE_SHARE = 0.65
 # The most pixels, counted by weight, whose sum is exact in float32, and whose sum fits in uint16.

@@ -11,6 +11,8 @@ from vjface.detection.fast.questions import NARROW, ROUNDED, Kind, RoundedSums, 
 from vjface.detection.fast.tables import Tables
 from vjface.detection.fast.votes import Votes
 
+# NumPy copies rows that are shorter than its buffer before it broadcasts over them.
+_BUFFER = 2048
 _FEW_WINDOWS, _MANY_WINDOWS = 100, 8000
 
 
@@ -76,8 +78,10 @@ class Plan(NamedTuple):
     is_dense: bool
     block: int
 
+    @np.errstate()  # Restores the buffer's size.
     def votes(self, tables: Tables, windows: np.ndarray | None) -> np.ndarray:
         """The (stages, N) votes of some rising windows, or of all."""
+        np.setbufsize(_BUFFER)
         run, count = self.run, len(tables.factors if windows is None else windows)
         votes = np.empty((len(run.stages), count), run.tables.dtype)
         step = -(-count // -(-count // self.block))

@@ -34,7 +34,7 @@ class Votes:
     tilted: (Q,), for each question.
     """
 
-    def __init__(self, cascade: Cascade) -> None:
+    def __init__(self, cascade: Cascade, dtype: type) -> None:
         asked = _Asked(cascade.family.by_codes)
         groups: list[_Group] = []
         self.question_firsts, self.group_firsts = [0], [0]
@@ -53,7 +53,7 @@ class Votes:
         # The first answer is the highest digit of a table's index.
         self.digits = (sizes // so_far * is_asked).astype(np.uint8, order="C")
         self.members = is_asked.cumsum().reshape(ways.shape) - 1
-        leaves: np.ndarray = _leaves(cascade).astype(np.float32).astype(exact_type(cascade))
+        leaves: np.ndarray = _leaves(cascade).astype(np.float32).astype(dtype)
         tables = []
         for group in groups:
             tables.append(np.add.reduce(leaves.take(group.leaves)))
@@ -70,7 +70,8 @@ def exact_type(cascade: Cascade) -> type:
 
 
 def _leaves(cascade: Cascade) -> np.ndarray:
-    return np.array([vote for stage in cascade.stages for t in stage.trees for vote in t.leaves])
+    leaves = [tree.leaves for stage in cascade.stages for tree in stage.trees]
+    return np.fromiter(chain.from_iterable(leaves), float)
 
 
 class _Group(NamedTuple):
