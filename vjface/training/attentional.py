@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from vjface.features.channels import COLOUR_PLANES
 from vjface.training.calibration import provisional_map
 from vjface.training.checkpoint import State
 from vjface.training.data.augment import Variation
-from vjface.training.data.backgrounds import LOOSE_OVERLAP, OWN_OVERLAP
+from vjface.training.data.backgrounds import LOOSE_OVERLAP, OWN_OVERLAP, lap_views
 from vjface.training.data.mining import Hunt, Mined, Negatives, mine
 from vjface.training.data.positives import Positives, Windows
 from vjface.training.data.split import Split, count_objects
@@ -30,7 +31,7 @@ from vjface.training.search.spaces import FeatureSpace
 from vjface.training.stage import StageSamples, grow_stage, threshold_keeping
 
 _PARTS_TRIED, _MOST_PARTS = 3000, 0.25
-_REVIEWED_PICTURES, _SPARED_WINDOWS = 20, 40
+_REVIEWED_VIEWS, _SPARED_WINDOWS = 20, 40
 
 
 @dataclass(frozen=True)
@@ -217,17 +218,20 @@ class CascadeTrainer:
         A few held-out objects, scored in `objects`, say little of the odd ones to come. So a stage
         rejects only as much as speed needs.
         """
-        pictures = (self.data.held_pictures or self.data.pictures)[:_REVIEWED_PICTURES]
+        rng = np.random.default_rng(self.options.seed)
+        # A mosaic of small crops is one view, and must count as one picture.
+        every = self.data.held_pictures or self.data.pictures
+        views = list(islice(lap_views(every, state.cascade.window, 0, rng), _REVIEWED_VIEWS))
+        pictures = [picture for view in views for picture in view.pictures]
         hunt = self._hunt(state, 0)._replace(
-            wanted=5 * len(pictures), laps=range(1), hardest=True, all_scores=True
+            wanted=5 * len(views), laps=range(1), hardest=True, all_scores=True
         )
         stages = *state.cascade.stages, stage._replace(threshold=-1e9)
         scanner = Scanner(replace(state.cascade, stages=stages))
-        rng = np.random.default_rng(self.options.seed)
         seen = mine(scanner, pictures, hunt._replace(can_suspect=False), rng, self.executor)
         if not len(seen.negatives.scores):
             return stage
-        spared = _SPARED_WINDOWS * (len(pictures) + count_objects(pictures))
+        spared = _SPARED_WINDOWS * (len(views) + count_objects(pictures))
         if goal.least_passed * seen.scanned < 2 * spared:
             # Speed is settled, so more stages must pay in accuracy: in how many deviations the
             # objects outscore the best false windows by.

@@ -142,7 +142,8 @@ def plan(
 
     `distinct` counts the real objects behind them all.
     """
-    few = distinct < FEW_OBJECTS and options.carry and options.augment
+    # Channel trees meet any rates within a few rounds, however many the objects.
+    few = (distinct < FEW_OBJECTS or cascade.family.cell > 1) and options.carry and options.augment
     needs_trees = cascade.family.cell > 1 or (
         few and options.search != "exact" and not options.pairs
     )
