@@ -10,7 +10,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Detection:
-    """One box and its score. `size` is its image's width and height, if known."""
+    """One box and its score. `size` and `angle` are as in Detections."""
 
     x: float
     y: float
@@ -18,6 +18,7 @@ class Detection:
     height: float
     score: float
     size: tuple[int, int] | None = field(default=None, repr=False)
+    angle: float = 0.0
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -35,13 +36,16 @@ class Detection:
 class Detections:
     """What was found in one image, by falling score: `boxes` (N, 4) and `scores` (N,).
 
-    `size` is the image's width and height, if known. Iterating, or one integer as an index,
-    gives a Detection; a mask, a slice or a list of indices gives Detections.
+    `size` is the image's width and height, if known. `angles` (N,), from a search with
+    `max_tilt`, are degrees counter-clockwise: the object fills its box turned so about its centre.
+    Iterating, or one integer as an index, gives a Detection; a mask, a slice or a list of indices
+    gives Detections.
     """
 
     boxes: np.ndarray
     scores: np.ndarray
     size: tuple[int, int] | None = None
+    angles: np.ndarray | None = None
 
     @property
     def pixel_boxes(self) -> np.ndarray:
@@ -62,10 +66,11 @@ class Detections:
         self, keep: int | np.integer | np.ndarray | slice | list
     ) -> Detection | Detections:
         boxes, scores = self.boxes[keep], self.scores[keep]
+        angles = None if self.angles is None else self.angles[keep]
         if boxes.ndim > 1:
-            return replace(self, boxes=boxes, scores=scores)
+            return replace(self, boxes=boxes, scores=scores, angles=angles)
         x, y, width, height = map(float, boxes)
-        return Detection(x, y, width, height, float(scores), self.size)
+        return Detection(x, y, width, height, float(scores), self.size, float(angles or 0))
 
 
 def to_pixels(boxes: np.ndarray, size: tuple[int, int] | None) -> np.ndarray:
@@ -104,6 +109,12 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     union = area(first) + area(second) - shared
     union = np.maximum(union, sys.float_info.min)
     return shared / union
+
+
+def turned(points: np.ndarray, degrees: np.ndarray | float) -> np.ndarray:
+    """Points, as x + iy with y down, turned counter-clockwise about the origin."""
+    factors: np.ndarray = np.exp(-1j * np.radians(degrees))
+    return points * factors
 
 
 def adjust(boxes: np.ndarray, dx: float, dy: float, width: float, height: float) -> np.ndarray:

@@ -3,7 +3,7 @@
 import math
 import pickle
 import zlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property, lru_cache
 from numbers import Real
 from typing import Any
@@ -39,6 +39,7 @@ class Detector:
     min_score: from 0 to 1. Default: the model's threshold.
     min_neighbors: as in OpenCV, a box needs more than this many windows.
         For a cascade of OpenCV's, it gives OpenCV's boxes, with no default threshold.
+    max_tilt: how far from upright an object may be turned in the picture, from 0 to 180 degrees.
     """
 
     cascade: Cascade = field(repr=False)
@@ -47,6 +48,7 @@ class Detector:
     max_size: float | None
     min_score: float
     min_neighbors: int | None
+    max_tilt: float
     _scanner: Scanner = field(repr=False)
 
     def __init__(
@@ -58,10 +60,12 @@ class Detector:
         max_size: float | None = None,
         min_score: float | None = None,
         min_neighbors: int | None = None,
+        max_tilt: float | None = None,
     ) -> None:
         _check_range("--scale-factor", scale_factor, MIN_SCALE_FACTOR)
         _check_range("--min-score", min_score, 0, 1)
         _check_range("--min-neighbors", min_neighbors, 0)
+        _check_range("--max-tilt", max_tilt, 0, 180)
         cascade = model if isinstance(model, Cascade) else load_model(model)
         _check_range("--min-size", min_size, cascade.window[0] / MAX_ENLARGEMENT)
         _check_range(
@@ -79,6 +83,7 @@ class Detector:
             max_size=max_size,
             min_score=min_score,
             min_neighbors=min_neighbors if cascade.is_opencvs else min_neighbors or 0,
+            max_tilt=float(max_tilt or 0),
             _scanner=Scanner(cascade),
         )
 
@@ -89,7 +94,7 @@ class Detector:
 
     @property
     def _is_as_opencv(self) -> bool:
-        return self.cascade.is_opencvs and self.min_neighbors is not None
+        return self.cascade.is_opencvs and self.min_neighbors is not None and not self.max_tilt
 
     def __call__(self, image: ImageSource, region: Region | None = None) -> Detections:
         """Search a file, bytes, a PIL image or an array, or only its `region`: x, y, width, height.
@@ -100,7 +105,7 @@ class Detector:
         pixels, corner = _crop(whole, region)
         found = self._search_as_opencv(pixels) if self._is_as_opencv else self._search(pixels)
         size = whole.shape[1], whole.shape[0]
-        return Detections(found.boxes + np.array([*corner, 0, 0]), found.scores, size)
+        return replace(found, boxes=found.boxes + np.array([*corner, 0, 0]), size=size)
 
     def _search_as_opencv(self, pixels: np.ndarray) -> Detections:
         factor = self.scale_factor or self.cascade.scan.scale_factor
@@ -124,6 +129,7 @@ class Detector:
             max_size=self.max_size,
             min_neighbors=self.min_neighbors or 0,
             min_score=self.min_score,
+            max_tilt=self.max_tilt,
         )
 
     def __reduce__(self) -> tuple:

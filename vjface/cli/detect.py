@@ -115,6 +115,13 @@ def _crop_size(context: click.Context, option: click.Parameter, text: str | None
     help="Ratio between the sizes searched. Larger is faster and misses more.",
 )
 @click.option(
+    "--max-tilt",
+    type=float,
+    metavar="DEG",
+    default=0,
+    help="Also find objects turned this far either way, up to 180, and give each one's angle.",
+)
+@click.option(
     "--region",
     type=Numbers("X,Y,W,H", int),
     show_default="all of it",
@@ -159,6 +166,7 @@ def command(
       vjface detect photo.jpg --draw boxed
       vjface detect photos --min-size 60 -o faces.csv
       vjface detect photos --crops avatars --crop-margin 0.4 --crop-size 256
+      vjface detect scans --max-tilt 180 --crops upright
       vjface detect photos --format yolo -o labels
     """
     check_region(region)

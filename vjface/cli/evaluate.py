@@ -34,7 +34,7 @@ from vjface.parallel import worker_pool
 from vjface.report.evaluation import FILE_NAMES, Report
 from vjface.report.tables import summary_tables
 
-_SEARCH = ("scale_factor", "min_size", "max_size", "min_neighbors")
+_SEARCH = ("scale_factor", "min_size", "max_size", "min_neighbors", "max_tilt")
 _MATCHING = ("images", "class_name", "part", "iou", "adjust_boxes", "false_positives", "bootstrap")
 
 
@@ -118,6 +118,7 @@ _MATCHING = ("images", "class_name", "part", "iou", "adjust_boxes", "false_posit
 @click.option("--min-size", type=float, metavar="PX", help="As in detect, for whole images.")
 @click.option("--max-size", type=float, metavar="PX", help="As in detect, for whole images.")
 @click.option("--min-neighbors", type=int, metavar="N", help="As in detect, for whole images.")
+@click.option("--max-tilt", type=float, metavar="DEG", help="As in detect, for whole images.")
 @jobs_option
 def command(output: Path, jobs: int, **options: Any) -> None:
     """Measure models, or any detector's boxes, and write curves and a report.

@@ -37,6 +37,7 @@ def merge(
 ) -> Groups:
     """Merge (N, 4) hits, given their (N,) summed votes and progress. Their order does not matter.
 
+    Any columns after the fourth are averaged as the boxes are.
     Hits whose progress is under 1 failed a late stage. Their groups have evidence below 1, and so
     below all others, on which they have no effect. They extend a curve to high recall.
     Small windows are so many that they make most false hits: those under `usual_size` count less.

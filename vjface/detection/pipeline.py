@@ -8,8 +8,9 @@ from vjface.boxes import Detections
 from vjface.cascade import Cascade
 from vjface.detection.fast.sheets import Sheet, pack
 from vjface.detection.merge import Groups, merge
-from vjface.detection.pyramid import pyramid, scales, size_range
+from vjface.detection.pyramid import pyramid, scales, usual_size
 from vjface.detection.scan import Scanner
+lazy from vjface.detection.tilt import find_turned_groups
 
 
 def find_objects(
@@ -21,12 +22,16 @@ def find_objects(
     max_size: float | None = None,
     min_neighbors: int = 0,
     min_score: float = 0,
+    max_tilt: float = 0,
 ) -> Detections:
     """The boxes in a uint8 image with `min_score` and more than `min_neighbors` hits."""
     score_map = scanner.cascade.score_map
     near_misses = bool(min_score < score_map(np.ones(1))[0])
-    groups = find_groups(scanner, image, scale_factor, min_size, max_size, near_misses)
-    found = Detections(groups.boxes, score_map(groups.evidence))
+    search = scanner, image, scale_factor, min_size, max_size, near_misses
+    groups, angles = (
+        find_turned_groups(*search, max_tilt) if max_tilt else (find_groups(*search), None)
+    )
+    found = Detections(groups.boxes, score_map(groups.evidence), angles=angles)
     return found[(groups.counts > min_neighbors) & (found.scores >= min_score)]
 
 
@@ -55,10 +60,7 @@ def find_groups(
     for sheet in image_sheets(cascade, image, scale_factor, min_size, max_size):
         hits = scanner.scan(sheet, near_misses)
         parts.append((scanner.boxes(sheet, hits.places), hits.totals, hits.progress))
-    scan, usual_size = cascade.scan, 0.0
-    if scan.usual_size and scan.min_size:
-        # Whoever asks for smaller objects expects them, so this follows the least size down.
-        least, _ = size_range(cascade, image.shape, min_size, max_size)
-        usual_size = scan.usual_size * min(least / scan.min_size, 1)
     boxes, totals, progress = map(np.concatenate, zip(*parts, strict=True))
-    return merge(cascade, boxes, totals, progress, usual_size)
+    return merge(
+        cascade, boxes, totals, progress, usual_size(cascade, image.shape, min_size, max_size)
+    )

@@ -40,6 +40,18 @@ def size_range(
     return least, most or (usual_most if least < usual_most else math.inf)
 
 
+def usual_size(
+    cascade: Cascade, shape: tuple[int, ...], least: float | None, most: float | None
+) -> float:
+    """The box width under which hits count less, or 0."""
+    scan = cascade.scan
+    if not (scan.usual_size and scan.min_size):
+        return 0
+    # Whoever asks for smaller objects expects them, so this follows the least size down.
+    least, _ = size_range(cascade, shape, least, most)
+    return scan.usual_size * min(least / scan.min_size, 1)
+
+
 def scales(
     cascade: Cascade,
     shape: tuple[int, ...],

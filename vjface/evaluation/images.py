@@ -144,6 +144,8 @@ def _scan_settings(detector: Detector) -> dict[str, Any]:
     """The model's own, and over them the options that were given."""
     names = ("scale_factor", "min_size", "max_size", "min_score")
     given = {name: float(value) for name in names if (value := getattr(detector, name)) is not None}
+    if detector.max_tilt:
+        given["max_tilt"] = detector.max_tilt
     neighbors = None if detector.min_neighbors is None else int(detector.min_neighbors)
     return asdict(detector.cascade.scan) | given | {"min_neighbors": neighbors}
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from vjface.boxes import Detections, to_pixels
+from vjface.boxes import Detections, to_pixels, turned
 from vjface.formats.image_files import check_size
 from vjface.terminal import printable
 
 _COLOURS = ((0, 255, 90), (255, 210, 0), (0, 220, 255), (255, 130, 220))
+_TICKED_OUTLINE = np.array([-0.75j, -1j, 1 - 1j, 1 + 1j, -1 + 1j, -1 - 1j, -1j])
 
 
 class CropShape(NamedTuple):
@@ -25,15 +26,26 @@ _BARE = CropShape()
 def draw_detections(
     picture: Image.Image, found: Detections, name: str = "", colour_number: int = 0
 ) -> None:
-    """Outline each box on an RGB picture, in place, under its score. The best ends up on top."""
+    """Outline each box on an RGB picture, in place, under its score. The best ends up on top.
+
+    A box with an angle is drawn turned, with a tick on the side that is the object's top.
+    """
     colour = _COLOURS[colour_number % len(_COLOURS)]
     canvas = ImageDraw.Draw(picture)
-    for (x, y, width, height), score in zip(found.boxes[::-1], found.scores[::-1], strict=True):
+    for each in found[::-1]:
+        x, y, width, height = each.box
         # Thick enough to see when a large picture is shrunk to a screen, but not over a small face.
         line = max(1, round(min(max(picture.size) / 250, width / 16)))
-        canvas.rectangle((x, y, x + width - 1, y + height - 1), outline=colour, width=line)
+        label = f"{printable(name)} {each.score:.2f}".lstrip()
+        if found.angles is None:
+            canvas.rectangle((x, y, x + width - 1, y + height - 1), outline=colour, width=line)
+        else:
+            path = _TICKED_OUTLINE.real * width + _TICKED_OUTLINE.imag * height * 1j
+            path = turned(path / 2, each.angle) + complex(x + width / 2, y + height / 2)
+            canvas.line(path.view(float).tolist(), colour, line, joint="curve")
+            highest = path[path.imag.argmin()]
+            x, y, label = highest.real, highest.imag, f"{label} {round(each.angle)}°"
 
-        label = f"{printable(name)} {score:.2f}".lstrip()
         font = ImageFont.load_default(max(10, 7 * line))
         label_width, label_height = font.getbbox(label)[2:]
         left = max(min(x, picture.width - label_width - 2 * line), 0)
@@ -43,13 +55,16 @@ def draw_detections(
         canvas.text((left + line, top), label, fill="black", font=font)
 
 
-def crop_box(picture: Image.Image, box: np.ndarray, shape: CropShape = _BARE) -> Image.Image:
+def crop_box(
+    picture: Image.Image, box: np.ndarray, shape: CropShape = _BARE, angle: float = 0
+) -> Image.Image:
     """Cut out an x, y, width, height box. A bare one stops at the picture's edge.
 
     With a margin or a size the box stays in the middle, and the picture's edge is repeated as
     needed. A size of other proportions than the box's takes in more of the picture.
+    The same holds with the object's `angle`, in degrees counter-clockwise, which is undone.
     """
-    if shape == _BARE:
+    if shape == _BARE and not angle:
         x, y, width, height = to_pixels(box, picture.size).tolist()
         return picture.crop((x, y, x + width, y + height))
     corner, sides = np.split(box, 2)
@@ -57,6 +72,13 @@ def crop_box(picture: Image.Image, box: np.ndarray, shape: CropShape = _BARE) ->
     size = np.array(shape.size or np.rint(wanted).clip(1), int)
     check_size(*size.tolist())
     step = (wanted / size).max() if shape.size else 1
+    if angle:
+        # A square that holds the crop at any angle, and the pixels that interpolation reads.
+        outer = size + 2 * np.ceil((np.hypot(*size) - size) / 2 + 2).astype(int)
+        square = _resampled(picture, corner + (sides - outer * step) / 2, step, outer)
+        left, top = ((outer - size) // 2).tolist()
+        upright = square.rotate(-angle, Image.Resampling.BICUBIC)
+        return upright.crop((left, top, square.width - left, square.height - top))
     origin = corner + (sides - size * step) / 2
     # On whole pixels, a crop that is not resized is not blurred either.
     return _resampled(picture, origin if shape.size else np.rint(origin), step, size)

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from PIL import Image
 
 from vjface.boxes import Detections
@@ -49,15 +50,16 @@ class PictureFiles:
     def save(self, file: PictureFile, page: int, found: Mapping[str, Detections]) -> None:
         """Write a page's crops and drawing, upright. `found` has each model's boxes."""
         drawing, crops = self.places.get("boxes"), self.places.get("crop")
-        boxes = [box for each in found.values() for box in each.boxes]
+        boxes = [(np.array(one.box), one.angle) for each in found.values() for one in each]
         if not drawing and not boxes:
             return
         picture = load_page(file, page, "RGB")
         name = f"{self.name}.page{page}" if len(file) > 1 else self.name
         suffix = "jpg" if file.name.lower().endswith((".jpg", ".jpeg")) else "png"
         if crops:
-            for number, box in enumerate(boxes, 1):
-                crops.save(crop_box(picture, box, self.shape), f"{name}.crop{number}.{suffix}")
+            for number, (box, angle) in enumerate(boxes, 1):
+                crop = crop_box(picture, box, self.shape, angle)
+                crops.save(crop, f"{name}.crop{number}.{suffix}")
         if drawing:
             # Other formats' decoders go on using their picture, as the base of the next frame.
             picture = picture if picture.format in (None, "JPEG") else picture.copy()

@@ -57,7 +57,7 @@ def _holding(
         chosen = octaves == octave
         own = sizes[chosen]
         fitting = (held_sizes <= own.max()) & (held_sizes * size_ratio >= own.min())
-        x, y, width, height = held[fitting].T
+        x, y, width, height = held[fitting, :4].T
         # Centres sorted by band, then by x, as complex numbers are.
         band = 2**octave / 2
         keys = (y + height / 2) // band + 1j * (x + width / 2)
@@ -66,7 +66,7 @@ def _holding(
         outside = larger[chosen]
         for start in range(0, len(outside), _BOXES_AT_ONCE):
             some = outside[start : start + _BOXES_AT_ONCE]
-            x, y, width, height = boxes[some].T
+            x, y, width, height = boxes[some, :4].T
             owners, bands = _ranges(y // band, (y + height) // band + 1)
             left, right = x.take(owners), (x + width).take(owners)
             firsts, lasts = (keys.searchsorted(bands + 1j * edge) for edge in (left, right))

@@ -19,7 +19,7 @@ from vjface.terminal import printable
 class Result(NamedTuple):
     """An image's name as given, its width and height, and what was found in it.
 
-    `page` and `model` are each given in all of a file's results, or in none.
+    `page`, `model` and `found.angles` are each given in all of a file's results, or in none.
     """
 
     image: str
@@ -29,7 +29,7 @@ class Result(NamedTuple):
     model: str | None = None
 
     def extras(self) -> dict[str, int | str]:
-        """The columns that follow the standard ones."""
+        """The columns that follow those of each box."""
         given = {"page": self.page, "model": self.model}
         return {name: value for name, value in given.items() if value is not None}
 
@@ -66,41 +66,57 @@ def _rows(found: Detections) -> list[list[float]]:
     return np.column_stack([as_written(found.boxes), found.scores]).tolist()
 
 
+def _angles(found: Detections) -> list[dict[str, float]]:
+    """For each box, its angle to a tenth of a degree, if it has one."""
+    if found.angles is None:
+        return [{}] * len(found)
+    return [{"angle": round(angle, 1) + 0.0} for angle in found.angles.tolist()]
+
+
+def _extra_columns(result: Result, blank: str) -> list[dict[str, Any]]:
+    """What follows the score in each row. An image without boxes has one row too."""
+    none = {} if result.found.angles is None else {"angle": blank}
+    return [angle | result.extras() for angle in _angles(result.found) or [none]]
+
+
 def _write_table(results: Iterable[Result], stream: TextIO) -> None:
     column = 0
 
-    def write_line(name: str, box: Iterable[str], score: str, extras: Iterable[int | str]) -> None:
+    def write_line(name: str, box: Iterable[str], score: str, extras: dict[str, Any]) -> None:
         sides = "".join(f"{value:>9}" for value in box)
-        rest = "".join(f"  {printable(str(value)):<4}" for value in extras)
+        rest = "".join(
+            f"  {value:>6}" if key == "angle" else f"  {printable(str(value)):<4}"
+            for key, value in extras.items()
+        )
         stream.write(f"{name:<{column}}{sides}  {score:<6}{rest}".rstrip() + "\n")
 
     for result in results:
         name = result.image if result.image.isprintable() else repr(result.image)
         is_first, column = not column, max(column, len(name), len("image"))
-        extras = result.extras()
+        extras = _extra_columns(result, "-")
         if is_first:
-            write_line("image", ("x", "y", "width", "height"), "score", extras)
+            headings = {key: key for key in extras[0]}
+            write_line("image", ("x", "y", "width", "height"), "score", headings)
         scores = set(result.found.scores.tolist())
         digits = next(n for n in count(4) if len({round(s, n) for s in scores}) == len(scores))
-        for *box, score in _rows(result.found):
-            write_line(
-                name, (f"{side:.1f}" for side in box), f"{score:.{digits}f}", extras.values()
-            )
+        for (*box, score), rest in zip(_rows(result.found), extras, strict=False):
+            write_line(name, (f"{side:.1f}" for side in box), f"{score:.{digits}f}", rest)
         if not len(result.found):
-            write_line(name, "----", "-", extras.values())
+            write_line(name, "----", "-", extras[0])
 
 
 def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
     header = "image,x,y,width,height,score"
     for result in results:
-        extras = result.extras()
+        extras = _extra_columns(result, "")
         if header:
-            stream.write(",".join([header, *extras]) + "\n")
+            stream.write(",".join([header, *extras[0]]) + "\n")
             header = ""
         cell = csv_cell(result.image)
-        rest = "".join(f",{csv_cell(str(value))}" for value in extras.values())
         rows = [",".join(map(str, row)) for row in _rows(result.found)] or [",,,,"]
-        stream.writelines(f"{cell},{row}{rest}\n" for row in rows)
+        for row, rest in zip(rows, extras, strict=True):
+            cells = [csv_cell(each) if isinstance(each, str) else each for each in rest.values()]
+            stream.write(",".join(map(str, [cell, row, *cells])) + "\n")
     if header:
         stream.write(f"{header}\n")
 
@@ -118,7 +134,10 @@ def _write_json(results: Iterable[Result], stream: TextIO) -> None:
         {
             "image": result.image,
             **_sides(result),
-            "detections": [dict(zip(keys, row, strict=True)) for row in _rows(result.found)],
+            "detections": [
+                dict(zip(keys, row, strict=True)) | angle
+                for row, angle in zip(_rows(result.found), _angles(result.found), strict=True)
+            ],
             **result.extras(),
         }
         for result in results
@@ -157,10 +176,10 @@ def _coco_annotations(
             image = {"id": image_id, "file_name": result.image, **_sides(result)}
             page = {"page": result.page} if result.page else {}
             images.write((",\n" if image_id > 1 else "\n") + json.dumps(image | page))
-        for *box, score in _rows(result.found):
+        for (*box, score), angle in zip(_rows(result.found), _angles(result.found), strict=True):
             where = {"id": next(ids), "image_id": image_id, "category_id": category, "bbox": box}
             area = round(box[2] * box[3], 4)
-            yield where | {"area": area, "iscrowd": 0, "score": score, **result.extras()}
+            yield where | {"area": area, "iscrowd": 0, "score": score, **angle, **result.extras()}
 
 
 def _write_fddb(results: Iterable[Result], stream: TextIO) -> None:
