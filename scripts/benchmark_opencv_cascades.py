@@ -43,8 +43,10 @@ def milliseconds(calls: list[Callable], inputs: list, passes: int) -> np.ndarray
     return 1000 * best.mean(axis=1)
 
 
-def compared(times: np.ndarray) -> str:
-    return f"{times[0]:7.2f} {times[1]:7.2f} {times[0] / times[1]:5.2f}x"
+def compared(times: np.ndarray, as_cost: bool = False) -> str:
+    theirs, ours = times
+    ratio = f"{ours / theirs:4.1f}x as long" if as_cost else f"{theirs / ours:5.2f}x as fast"
+    return f"{theirs:7.2f} {ours:7.2f} {ratio}"
 
 
 def frame_of(image: np.ndarray) -> np.ndarray:
@@ -81,11 +83,11 @@ def boxes(names: list[str], images: list[np.ndarray]) -> None:
 def speed(names: list[str], images: list[np.ndarray]) -> None:
     """Default arguments on whole frames, and loading."""
     frames = [frame_of(image) for image in images[:: -(-len(images) // 5)]]
-    print(f"{'ms: OpenCV, vjface, speed':44} {'a 640x480 frame':>22} {'loading':>24}")
+    print(f"{'ms in OpenCV, then in vjface':44} {'a 640x480 frame':>30} {'loading':>31}")
     for name in names:
         searching = milliseconds([each.detectMultiScale for each in both(name)], frames, 2)
-        loading = milliseconds(list(CLASSES), [str(found_path(Path(name)))], 3)
-        print(f"{name:44} {compared(searching)}   {compared(loading)}", flush=True)
+        loading = milliseconds(list(CLASSES), [str(found_path(Path(name)))], 6)
+        print(f"{name:44} {compared(searching)}   {compared(loading, as_cost=True)}", flush=True)
 
 
 def faces_then_eyes(faces: object, eyes: object, frame: np.ndarray) -> list:
@@ -107,7 +109,8 @@ def regions(_: list[str], images: list[np.ndarray]) -> None:
         small = [cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA) for crop in crops]
         for name, classifiers in (("eye", eyes), ("frontalface_default", faces)):
             times = milliseconds([each.detectMultiScale for each in classifiers], small, 5)
-            print(f"{f'{len(small)} faces of {side} px, {name}':44} {compared(times)}")
+            title = f"{len(small)} faces of {side} px, {name}"
+            print(f"{title:44} {compared(times, as_cost=side < 100)}")
 
 
 def memory(_: list[str], images: list[np.ndarray]) -> None:

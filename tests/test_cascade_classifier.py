@@ -96,6 +96,11 @@ def test_images_of_about_the_windows_size_give_opencvs_results(shape, tmp_path):
     assert bool(count) == (min(shape) >= 20)
 
 
+def test_no_image_holds_nothing_as_in_opencv():
+    assert assert_as_opencv(CASCADES["eye"], None) == 0
+    assert CascadeClassifier().detectMultiScale(None) == ()
+
+
 def test_every_layout_of_an_image_gives_the_same_boxes():
     classifier, grey = CascadeClassifier(CASCADES["eye"]), cv2.cvtColor(HEAD, cv2.COLOR_BGR2GRAY)
     expected = classifier.detectMultiScale(HEAD, 1.2, 0)
@@ -164,7 +169,6 @@ def test_a_model_that_reads_colour_gets_it_as_rgb(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"image": None}, "the image is None"),
         ({"image": HEAD / 255}, "uint8"),
         ({"image": HEAD[..., :2]}, "grey, BGR or BGRA"),
         ({"scaleFactor": 1}, "scaleFactor"),

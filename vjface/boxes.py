@@ -113,8 +113,7 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def turned(points: np.ndarray, degrees: np.ndarray | float) -> np.ndarray:
     """Points, as x + iy with y down, turned counter-clockwise about the origin."""
-    factors: np.ndarray = np.exp(-1j * np.radians(degrees))
-    return points * factors
+    return points * np.exp(-1j * np.radians(degrees))
 
 
 def adjust(boxes: np.ndarray, dx: float, dy: float, width: float, height: float) -> np.ndarray:

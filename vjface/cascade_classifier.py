@@ -148,10 +148,8 @@ def _unpacked(packed: bytes) -> Scanner:
 
 
 def _grey_or_rgb(image: np.ndarray | None) -> np.ndarray:
-    # `cv2.imread` gives None for a file that it cannot read.
-    if image is None:
-        raise OptionError("the image is None; was its file or camera read?")
-    pixels = np.asarray(image)
+    # OpenCV takes None, as from a camera that has stopped, for an empty image.
+    pixels = np.empty((0, 0), np.uint8) if image is None else np.asarray(image)
     if (
         pixels.dtype != np.uint8
         or pixels.ndim < 2

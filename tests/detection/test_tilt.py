@@ -90,7 +90,7 @@ def test_outputs_have_the_angle_only_when_asked_and_eval_reads_them(tmp_path, na
     }[name]()
     assert apart(float(angle), -60) < 12
     output.write_text(text)
-    truth.write_text("image,x,y,width,height\na.png,62,62,101,101\n")
+    truth.write_text("image,x,y,width,height\na.png,62,62,101,101\nb.png,,,,\n")
     source = {"model": ANY_ANGLE} if name == "table" else {"detections": output}
     assert vjface.evaluate_images(truth, resamples=0, **source).curve.recall[-1] == 1
 

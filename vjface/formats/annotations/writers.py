@@ -75,7 +75,7 @@ def _angles(found: Detections) -> list[dict[str, float]]:
 
 def _extra_columns(result: Result, blank: str) -> list[dict[str, Any]]:
     """What follows the score in each row. An image without boxes has one row too."""
-    none = {} if result.found.angles is None else {"angle": blank}
+    none: dict[str, Any] = {} if result.found.angles is None else {"angle": blank}
     return [angle | result.extras() for angle in _angles(result.found) or [none]]
 
 

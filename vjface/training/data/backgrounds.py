@@ -1,6 +1,6 @@
 """Pictures to mine negatives from: the user's, and endless variations of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from math import isqrt, prod
 from typing import NamedTuple
@@ -109,9 +109,9 @@ def _mirrored(pixels: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def _small_picture(picture: Picture, colour: bool) -> np.ndarray:
     """Opening a tiny file takes longer than scanning it, so files are kept."""
-    load: Callable[..., np.ndarray]
-    load = _prepared if isinstance(picture.image, str) else _prepared.__wrapped__
-    return load(picture.image, colour, picture.digest)
+    if isinstance(picture.image, str):
+        return _prepared(picture.image, colour, picture.digest)
+    return _prepared.__wrapped__(picture.image, colour, picture.digest)
 
 
 @lru_cache(maxsize=8192)
