@@ -36,21 +36,26 @@ def test_shapes_cost_the_papers_look_ups():
     assert [len(corners.corner_weights(f, (24, 24))) for f in features] == [6, 6, 8, 8, 9]
 
 
-def test_sums_of_every_shape_equal_sums_of_pixels_and_ignore_brightness():
+def test_sums_of_every_shape_equal_sums_of_pixels_and_differences_ignore_brightness():
     rng = np.random.default_rng(0)
     patch = rng.integers(0, 200, (9, 11), dtype=np.uint8)
-    tables = np.column_stack([integral_image(p).ravel() for p in (patch, patch + 50)])
+    patches = patch, patch + 50
+    tables = np.column_stack([integral_image(p).ravel() for p in patches])
     for shape in range(len(haar.SHAPES)):
         rows = rng.integers([0, 0, 0, 1, 1, -3, -3], [1, 8, 8, 4, 4, 4, 4], (200, 7))
         rows[:, haar.SHAPE] = shape
         rows[:, haar.DX :] *= shape == haar.PAIR
         rows = FeatureSpace((11, 9)).allowed(rows)
         expected = [
-            [sum(r.weight * reference.rectangle_sum(patch, *r[:4]) for r in feature.rectangles)] * 2
-            for feature in map(haar.to_feature, rows)
+            [
+                sum(r.weight * reference.rectangle_sum(p, *r[:4]) for r in rectangles)
+                for p in patches
+            ]
+            for rectangles, *_ in map(haar.to_feature, rows)
         ]
         assert len(rows) > 10
         assert row_sums(rows, tables, (11, 9)).tolist() == expected
+        assert all(dark == light for dark, light in expected) == (shape != haar.SINGLE)
 
 
 def test_features_are_picked_by_number_slice_list_and_mask():
