@@ -163,7 +163,8 @@ def test_only_late_stages_take_an_objects_best_place(cascade):
     [
         {"max_stages": 3},
         {"stage_detection_rate": 0.9},
-        {"learner": "trees"},
+        {"learner": "stumps"},
+        {"pairs": False},
         {"stage_false_positive_rate": 0.2},
     ],
 )

@@ -179,11 +179,16 @@ class _Display:
     default=True,
     help="Carry the score between stages. --no-carry gives the textbook's independent stages.",
 )
-@click.option("--pairs", is_flag=True, help="Add a sixth shape: two equal rectangles apart.")
+@click.option(
+    "--pairs/--no-pairs",
+    default=None,
+    show_default="with thousands of crops",
+    help="Add a sixth shape: two equal rectangles apart.",
+)
 @click.option(
     "--learner",
     type=click.Choice(LEARNERS),
-    show_default="stumps for haar, depth2 for channels",
+    show_default="trees for thousands of objects with haar, else depth2",
     help="trees cut one feature into four steps; depth2 trees ask about three features.",
 )
 @click.option("--memory", type=_Size(), default="4GB", help="The most memory to use.")

@@ -203,7 +203,7 @@ class CascadeTrainer:
         # Among coloured backgrounds, grey examples would teach that the object is anything grey.
         unused = COLOUR_PLANES if self.positives.are_grey else ()
         space = FeatureSpace(
-            cascade.cells, self.options.pairs, grid, len(family.plane_names), unused
+            cascade.cells, self.schedule.pairs, grid, len(family.plane_names), unused
         )
         if learner == "depth2":
             return Lottery(samples, space, rng)

@@ -30,7 +30,7 @@ class TrainingOptions:
     max_stages: int = 18
     search: Literal["shortlist", "exact"] = "shortlist"
     carry: bool = True
-    pairs: bool = False
+    pairs: bool | None = None
     learner: Literal["stumps", "trees", "depth2"] | None = None
     memory: int = 4 << 30
     seed: int = 0

@@ -38,9 +38,10 @@ class Goal(NamedTuple):
 
 @dataclass(frozen=True)
 class Schedule:
-    """The first six fields are the options of that name. docs/training.md explains the rest."""
+    """The first seven fields are the options of that name. docs/training.md explains the rest."""
 
     learner: str
+    pairs: bool
     negatives: int
     max_stages: int
     target_false_positive_rate: float
@@ -144,9 +145,11 @@ def plan(
     """
     # Channel trees meet any rates within a few rounds, however many the objects.
     few = (distinct < FEW_OBJECTS or cascade.family.cell > 1) and options.carry and options.augment
-    needs_trees = cascade.family.cell > 1 or (
-        few and options.search != "exact" and not options.pairs
-    )
+    learner = "stumps"
+    if cascade.family.cell > 1 or (few and options.search != "exact"):
+        learner = "depth2"
+    elif options.search != "exact" and options.carry and options.augment:
+        learner = "trees"
     negatives = options.negatives or (8000 if few else int(np.clip(10 * objects, 5000, 30000)))
     counts = np.array([objects, held_out, negatives])
     if options.augment:
@@ -160,7 +163,8 @@ def plan(
     share = min(options.memory / 2 / (counts.sum() * bytes_a_sample(cascade)), 1)
     object_windows, held_out_windows, negatives = (max(int(n * share), 1) for n in counts.tolist())
     return Schedule(
-        learner=options.learner or ("depth2" if needs_trees else "stumps"),
+        learner=options.learner or learner,
+        pairs=learner == "trees" if options.pairs is None else options.pairs,
         negatives=negatives,
         max_stages=options.max_stages,
         target_false_positive_rate=options.target_false_positive_rate,
