@@ -1,6 +1,7 @@
 """Objects that are turned in the picture's plane: the scan of the picture at several angles."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image
@@ -11,7 +12,10 @@ from vjface.detection.merge import Groups, merge
 from vjface.detection.pyramid import pyramid, scales, usual_size
 from vjface.detection.scan import Scanner
 
-STEP = 30
+# In degrees. Training turns objects by up to about half of this.
+_STEP = 30
+# Evidence is divided by this power of the count of angles, which each add their own false hits.
+_WARINESS = 0.7
 
 
 def find_turned_groups(
@@ -26,9 +30,9 @@ def find_turned_groups(
     """The merged hits of all angles, and each group's (N,) degrees counter-clockwise."""
     cascade, parts = scanner.cascade, [(np.empty((0, 6)), np.empty(0), np.empty(0))]
     rising = list(scales(cascade, image.shape, scale_factor, min_size, max_size))
-    steps = math.ceil(max_tilt / STEP)
-    for angle in np.linspace(-max_tilt, max_tilt, 2 * steps + 1)[int(max_tilt == 180) :]:
-        view = Image.fromarray(image).rotate(-angle, Image.Resampling.BILINEAR, expand=True)
+    angles = np.linspace(-max_tilt, max_tilt, 2 * math.ceil(max_tilt / _STEP) + 1).tolist()
+    angles = angles[max_tilt == 180 :]
+    for angle, view in _views(image, angles) if rising else ():
         for sheet in pack(pyramid(np.asarray(view), cascade, rising), cascade.cells):
             hits = scanner.scan(sheet, near_misses)
             x, y, width, height = scanner.boxes(sheet, hits.places).T
@@ -42,4 +46,17 @@ def find_turned_groups(
     usual = usual_size(cascade, image.shape, min_size, max_size)
     groups = merge(cascade, boxes, totals, progress, usual)
     boxes, (across, up) = groups.boxes[:, :4], groups.boxes[:, 4:].T
-    return groups._replace(boxes=boxes), np.degrees(np.arctan2(up, across))
+    evidence = groups.evidence / len(angles) ** _WARINESS
+    return Groups(boxes, evidence, groups.counts), np.degrees(np.arctan2(up, across))
+
+
+def _views(image: np.ndarray, angles: list[float]) -> Iterator[tuple[float, Image.Image]]:
+    """The image turned back by each angle. Quarter turns share the slow part of the turning."""
+    picture = Image.fromarray(image)
+    # Corners of the mean colour leave the picture's contrast as it is.
+    fill = picture.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
+    for rest in sorted({angle % 90 for angle in angles}):
+        slanted = picture.rotate(-rest, Image.Resampling.BILINEAR, expand=True, fillcolor=fill)
+        for angle in angles:
+            if angle % 90 == rest:
+                yield angle, slanted.rotate(round(rest - angle), expand=True)
