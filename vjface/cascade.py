@@ -90,6 +90,8 @@ class ScoreMap:
     steepness: float = 1.0
     default_threshold: float = 0.5
     calibrated: bool = False
+    # How many of its smallest boxes the pictures that set the threshold hold; see `doubt.py`.
+    places: float | None = None
 
     def __call__(self, evidence: np.ndarray) -> np.ndarray:
         """(N,) evidence above 0 to (N,) scores between 0 and 1."""

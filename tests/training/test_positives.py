@@ -73,10 +73,10 @@ def test_a_few_windows_stop_short_as_at_a_pictures_edge():
     assert 0 < is_cut.mean() < 0.05
 
 
-def test_repainted_corners_say_nothing_of_the_crops():
+def test_about_half_of_the_corners_are_repainted():
     crops = np.full((200, 1, 40, 40), 250, np.uint8)
     patches, _ = windows(crops, variation=Variation(new_corners=True))
-    assert np.median(patches[:, 0, 0]) < 0.5 * np.median(patches[:, 12, 12])
+    assert 0.3 < np.mean(patches[:, 0, 0] < 0.5 * patches[:, 12, 12]) < 0.6
 
 
 def test_a_small_crop_keeps_its_fine_detail():

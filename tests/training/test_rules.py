@@ -13,7 +13,7 @@ from vjface.boxes import iou
 from vjface.cascade import Stage
 from vjface.detection.scan import Scanner
 from vjface.training import attentional, schedule
-from vjface.training.calibration import calibrated
+from vjface.training.calibration import calibrated, with_places
 from vjface.training.data.backgrounds import Canvas, View, paint
 from vjface.training.data.geometry import empty_cascade, large_enough
 from vjface.training.data.mining import Hunt, Mined, Negatives, mine
@@ -248,3 +248,10 @@ def test_a_vec_files_odd_samples_are_left_out(data):
     kept = typical(crops)
     assert len(kept) > 100
     assert not any(crop.digest for crop in kept)
+
+
+def test_a_model_from_crops_records_how_large_a_search_set_its_threshold(cascade):
+    small, large = ([picture(np.zeros((side, side)))] * 5 for side in (500, 1000))
+    places = [with_places(cascade, each).score_map.places for each in (small, large)]
+    assert places[1] / places[0] == pytest.approx(4, rel=0.01)
+    assert cascade.score_map.places

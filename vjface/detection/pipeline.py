@@ -6,6 +6,7 @@ import numpy as np
 
 from vjface.boxes import Detections
 from vjface.cascade import Cascade
+from vjface.detection.doubt import doubted
 from vjface.detection.fast.sheets import Sheet, pack
 from vjface.detection.merge import Groups, merge
 from vjface.detection.pyramid import pyramid, scales, usual_size
@@ -61,6 +62,5 @@ def find_groups(
         hits = scanner.scan(sheet, near_misses)
         parts.append((scanner.boxes(sheet, hits.places), hits.totals, hits.progress))
     boxes, totals, progress = map(np.concatenate, zip(*parts, strict=True))
-    return merge(
-        cascade, boxes, totals, progress, usual_size(cascade, image.shape, min_size, max_size)
-    )
+    usual = usual_size(cascade, image.shape, min_size, max_size)
+    return doubted(merge(cascade, boxes, totals, progress, usual), cascade.score_map, image.shape)

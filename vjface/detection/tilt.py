@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from vjface.boxes import turned
+from vjface.detection.doubt import doubt, doubted
 from vjface.detection.fast.sheets import pack
 from vjface.detection.merge import Groups, merge
 from vjface.detection.pyramid import pyramid, scales, usual_size
@@ -14,8 +15,6 @@ from vjface.detection.scan import Scanner
 
 # In degrees. Training turns objects by up to about half of this.
 _STEP = 30
-# Evidence is divided by this power of the count of angles, which each add their own false hits.
-_WARINESS = 0.7
 
 
 def find_turned_groups(
@@ -45,9 +44,11 @@ def find_turned_groups(
     boxes, totals, progress = map(np.concatenate, zip(*parts, strict=True))
     usual = usual_size(cascade, image.shape, min_size, max_size)
     groups = merge(cascade, boxes, totals, progress, usual)
-    boxes, (across, up) = groups.boxes[:, :4], groups.boxes[:, 4:].T
-    evidence = groups.evidence / len(angles) ** _WARINESS
-    return Groups(boxes, evidence, groups.counts), np.degrees(np.arctan2(up, across))
+    groups = groups._replace(evidence=groups.evidence / doubt(len(angles)))
+    groups = doubted(groups, cascade.score_map, image.shape)
+    boxes, ways = np.hsplit(groups.boxes, [4])
+    across, up = ways.T
+    return groups._replace(boxes=boxes), np.degrees(np.arctan2(up, across))
 
 
 def _views(image: np.ndarray, angles: list[float]) -> Iterator[tuple[float, Image.Image]]:

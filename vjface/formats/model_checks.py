@@ -45,10 +45,11 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
     "max_size": (1, 1e6),
     "picture_side": (1, 1e6),
     "usual_size": (1, 1e6),
-    "most_overlap": (0.5, 1),
+    "most_overlap": (0.5, 0.95),
     "midpoint": (1e-6, 1e30),
     "steepness": (0.01, 20),
     "default_threshold": (0, 1),
+    "places": (1, 1e9),
 }
 
 _NUMBER = (int, float)

@@ -14,7 +14,7 @@ from vjface.formats.folders import AnyPath
 from vjface.formats.models import is_xml_name
 from vjface.parallel import worker_pool
 from vjface.training.attentional import CascadeTrainer
-from vjface.training.calibration import calibrated
+from vjface.training.calibration import calibrated, with_places
 from vjface.training.checkpoint import Checkpoint, State
 from vjface.training.data.augment import Variation
 from vjface.training.data.backgrounds import lap_views, paint
@@ -152,6 +152,8 @@ def _learn(
     pictures = try_pictures(cascade, data.held_pictures, data.is_boxed, executor)
     # Pasted objects score higher than real ones will, so they must not set the threshold.
     cascade, suspects = calibrated(cascade, pictures, data.is_boxed and not sources.example)
+    if cascade.carry and not cascade.scan.max_size:
+        cascade = with_places(cascade, data.held_pictures)
     for line in warnings(state.suspects | dict.fromkeys(suspects, CONVINCING)):
         progress(Notice(line))
     has_objects = data.is_boxed and any(each.objects for each in pictures)

@@ -20,7 +20,7 @@ class Variation(NamedTuple):
 
     reach: 1 is half a stride and half a scale step, the furthest that the nearest window can be.
     parts: windows show only a part of the object.
-    new_corners: their corners are repainted.
+    new_corners: some have their corners repainted.
     """
 
     mirror: bool = True

@@ -13,8 +13,9 @@ from vjface.training.data.sources import Picture
 
 _ODD_SHARE = 0.15
 _LEAST_TO_TRIM = 100
-# In window sides from the middle. A corner is at 0.71, and the middle of an edge at 0.5.
-_RADII = 0.38, 0.55
+# In window sides from the middle. A corner is at 0.71, so many windows stay as they are: else the
+# model would learn the ellipse.
+_RADII = 0.42, 0.9
 
 
 def typical(crops: list[Picture]) -> list[Picture]:
@@ -29,7 +30,7 @@ def typical(crops: list[Picture]) -> list[Picture]:
 
 
 def repaint_corners(windows: np.ndarray, rng: np.random.Generator) -> None:
-    """Give (N, H, W) windows random shades outside an ellipse."""
+    """Give some of (N, H, W) windows random shades outside an ellipse."""
     count, height, width = windows.shape
     down, across = ((np.arange(side) + 0.5) / side for side in (height, width))
     shades = rng.uniform(0, 255, (count, 3, 3)) * rng.random((count, 1, 1))
