@@ -47,5 +47,5 @@ def test_a_face_gets_one_box(portrait, change):
 def test_beats_the_paper_on_mit_cmu(shared_data):
     paper = {10: 0.761, 31: 0.884, 50: 0.914, 65: 0.92, 78: 0.921, 95: 0.929, 167: 0.939}
     result = vjface.evaluate_images(shared_data / "mit-cmu/boxes.csv", resamples=0)
-    assert result.recall_at_false_positives[10] >= 0.915
+    assert result.recall_at_false_positives[10] >= 0.92
     assert all(result.recall_at_false_positives[count] >= paper[count] + 0.015 for count in paper)

@@ -96,7 +96,7 @@ def test_copies_are_counted_and_never_vouch_for_each_other(data, tmp_path):
         shutil.copy(data / "flags/0.png", tmp_path / f"{number}.png")
     _, words = words_of(tmp_path, data / "backgrounds", options=replace(QUICK, max_stages=1))
     assert "20 objects and 0 held out" in words
-    assert "19 files are copies" in words
+    assert "original's side: 19." in words
     assert "no object could be spared" in words
 
 

@@ -33,7 +33,7 @@ from vjface.training.regression import with_correction
 from vjface.training.schedule import plan
 from vjface.training.scratch import Scratch, scratch_space
 from vjface.training.search.samples import reserve
-from vjface.training.trial import try_objects, try_pictures, verdict
+from vjface.training.trial import counted, try_objects, try_pictures, verdict
 
 _BYTES_A_WORKER = 160 << 20
 
@@ -200,8 +200,8 @@ def _summary(cascade: Cascade, data: Split, copies: int) -> str:
     return (
         f"{'Haar' if cascade.features == 'haar' else 'Channel'} features in a window of "
         f"{cascade.window[0]}x{cascade.window[1]}; {objects:,} objects and {held_objects:,} held "
-        f"out; {pictures:,} pictures to mine and {held_pictures:,} held out."
-    ) + (f" {copies:,} files are copies of others, and stay on their side." if copies else "")
+        f"out; {counted(pictures, 'picture')} to mine and {held_pictures:,} held out."
+    ) + (f" Copies, kept on their original's side: {copies:,}." if copies else "")
 
 
 def _cost(cascade: Cascade, data: Split) -> float:

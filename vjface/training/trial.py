@@ -73,8 +73,8 @@ def verdict(cascade: Cascade, objects: list[Tried], pictures: list[Tried], cavea
 
     total, found = sum(each.objects for each in objects), accepted(each.right for each in objects)
     false = accepted(each.wrong for each in pictures)
-    finds = f"found {found:,} of {_counted(total, 'object')} ({found / max(total, 1):.0%})"
-    errs = f"made {_counted(false, 'false box', 'es')} in {_counted(len(pictures), 'picture')}"
+    finds = f"found {found:,} of {counted(total, 'object')} ({found / max(total, 1):.0%})"
+    errs = f"made {counted(false, 'false box', 'es')} in {counted(len(pictures), 'picture')}"
     words = [
         f"Held out: {finds if total else 'no object could be spared to measure recall'}, and "
         f"{errs if pictures else 'no picture could be spared to count false boxes'}.",
@@ -93,7 +93,7 @@ def verdict(cascade: Cascade, objects: list[Tried], pictures: list[Tried], cavea
     return " ".join(filter(None, words))
 
 
-def _counted(count: int, noun: str, plural: str = "s") -> str:
+def counted(count: int, noun: str, plural: str = "s") -> str:
     return f"{count:,} {noun}{'' if count == 1 else plural}"
 
 
