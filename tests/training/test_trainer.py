@@ -72,7 +72,9 @@ def test_trees_and_pairs_learn_too(data):
 
 def test_stages_meet_the_rates_asked_for(data):
     options = replace(QUICK, stage_detection_rate=0.99, stage_false_positive_rate=0.05)
-    stages = train(data, options=replace(options, max_stages=2)).stages
+    model = train(data, options=replace(options, max_stages=2))
+    stages = model.stages
+    assert model.scan.slack == 0 < train(data, options=replace(QUICK, max_stages=2)).scan.slack
     assert all(s.detection_rate >= 0.99 and s.false_positive_rate <= 0.05 for s in stages)
 
 

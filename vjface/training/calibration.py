@@ -27,10 +27,13 @@ def provisional_map(cascade: Cascade, object_scores: np.ndarray) -> ScoreMap:
     return ScoreMap(midpoint=evidence if cascade.carry else ENOUGH_HITS + evidence)
 
 
-def calibrated(cascade: Cascade, tried: list[Tried], is_boxed: bool) -> tuple[Cascade, list[str]]:
+def calibrated(
+    cascade: Cascade, tried: list[Tried], is_boxed: bool, keep_rates: bool = False
+) -> tuple[Cascade, list[str]]:
     """The cascade with its score map, and the pictures that seem to hold an unboxed object.
 
     Those are left out, as one among a few would push the threshold above every object.
+    With `keep_rates`, no stage's threshold moves.
     """
     levels = suspicions(cascade, [each.wrong.max(initial=0) for each in tried]) == CONVINCING
     suspects = [each.name for each, odd in zip(tried, levels, strict=True) if odd and each.name]
@@ -55,7 +58,7 @@ def calibrated(cascade: Cascade, tried: list[Tried], is_boxed: bool) -> tuple[Ca
             is_sure = len(right) >= _SURE_FIT and not is_boxed
             threshold = max(float(fitted(np.array(least))), 0.5 * is_sure)
             score_map = ScoreMap(fitted.midpoint, slope, threshold, calibrated=True)
-    if cascade.carry and not cascade.family.needs_colour:
+    if cascade.carry and not (keep_rates or cascade.family.needs_colour):
         cascade = _with_strict_verdict(
             cascade, float(wrong[len(tried) :].max(initial=1) - 1) ** 0.5
         )

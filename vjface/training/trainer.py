@@ -151,7 +151,9 @@ def _learn(
         cascade = with_correction(cascade, positives, variation, rng, executor)
     pictures = try_pictures(cascade, data.held_pictures, data.is_boxed, executor)
     # Pasted objects score higher than real ones will, so they must not set the threshold.
-    cascade, suspects = calibrated(cascade, pictures, data.is_boxed and not sources.example)
+    is_real = data.is_boxed and not sources.example
+    keep_rates = bool(options.stage_detection_rate)
+    cascade, suspects = calibrated(cascade, pictures, is_real, keep_rates)
     if cascade.carry and not cascade.scan.max_size:
         cascade = with_places(cascade, data.held_pictures)
     for line in warnings(state.suspects | dict.fromkeys(suspects, CONVINCING)):

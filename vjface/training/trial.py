@@ -23,8 +23,8 @@ from vjface.training.data.sources import Picture
 _OVERLAP = 0.5
 # For boxes that did not give the positives, and so may be drawn unlike them.
 _LOOSE_OVERLAP = 0.3
-# With this many false boxes a picture, a few pictures tell all, and more only take time.
-_HOPELESS = 300
+# With this many candidates for each picture and object, a few pictures tell all.
+_HOPELESS = 60
 _MOST_CROPS = 300
 _ENOUGH_OBJECTS, _ENOUGH_PICTURES = 20, 10
 _POOR_RECALL, _POOR_PRECISION = 0.8, 0.8
@@ -48,7 +48,8 @@ def try_pictures(
     with closing(ordered_map(executor, search, batched(views, 8, strict=False))) as results:
         for some in results:
             tried += some
-            if len(tried) >= 32 and sum(len(each.wrong) for each in tried) > _HOPELESS * len(tried):
+            excess = sum(len(each.wrong) - _HOPELESS * (1 + each.objects) for each in tried)
+            if len(tried) >= 16 and excess > 0:
                 break
     return tried
 
