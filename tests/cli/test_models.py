@@ -86,15 +86,18 @@ def test_opencvs_file_works_in_detect_and_eval():
     assert metrics["haarcascade_frontalface_alt2"]["images"]["average_precision"] == 1
 
 
-def test_the_before_and_after_programs_find_the_same_face(capsys):
-    shutil.copy(ASTRONAUT, "photo.jpg")
-    shutil.copy(CASCADES["frontalface_default"], ".")
-    page = (ROOT / "docs" / "opencv.md").read_text("utf-8")
-    before, after = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    for program in (before, after):
-        exec(program, {})
-        boxes = [line.split() for line in capsys.readouterr().out.splitlines()]
-        assert any(is_the_astronaut([box]) for box in boxes)
+def test_the_manuals_program_marks_the_same_face_and_eyes_with_either_import():
+    shutil.copytree(ROOT / "data/photos", "data/photos")
+    page, marked = (ROOT / "docs" / "opencv.md").read_text("utf-8"), []
+    (program,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    for package in ("cv2", "vjface"):
+        names = {}
+        exec(program.replace("from vjface", f"from {package}"), names)
+        assert type(names["faces"]).__module__.startswith(package)
+        assert is_the_astronaut([[names[side] for side in "xywh"]])
+        assert names["ew"] < names["w"] / 2
+        marked.append(Path("marked.png").read_bytes())
+    assert marked[0] == marked[1]
 
 
 def test_training_takes_opencvs_files():

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from vjface.terminal import printable
+from vjface.terminal import counted, printable
 
 Metrics = Mapping[str, Mapping[str, Any]]
 
@@ -30,7 +30,8 @@ def summary_tables(metrics: Metrics) -> list[Table]:
         )
     if images := _section(metrics, "images"):
         first = next(iter(images.values()))
-        title = f"Whole images: {first['true_boxes']:,} true boxes in {first['images']:,} images"
+        boxes = counted(first["true_boxes"], "true box", "es")
+        title = f"Whole images: {boxes} in {counted(first['images'], 'image')}"
         if first["intervals"]:
             title += f", with {first['intervals']['confidence']:.0%} intervals"
         tables.append(_table(title, {name: _image_cells(each) for name, each in images.items()}))

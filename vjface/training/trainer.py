@@ -13,6 +13,7 @@ from vjface.errors import OptionError
 from vjface.formats.folders import AnyPath
 from vjface.formats.models import is_xml_name
 from vjface.parallel import worker_pool
+from vjface.terminal import counted
 from vjface.training.attentional import CascadeTrainer
 from vjface.training.calibration import calibrated, with_places
 from vjface.training.checkpoint import Checkpoint, State
@@ -33,7 +34,7 @@ from vjface.training.regression import with_correction
 from vjface.training.schedule import plan
 from vjface.training.scratch import Scratch, scratch_space
 from vjface.training.search.samples import reserve
-from vjface.training.trial import counted, try_objects, try_pictures, verdict
+from vjface.training.trial import try_objects, try_pictures, verdict
 
 _BYTES_A_WORKER = 160 << 20
 

@@ -17,6 +17,7 @@ from vjface.evaluation.matching import FALSE_POSITIVE, match
 from vjface.evaluation.overlap import Regions
 from vjface.formats.images import load_pixels
 from vjface.parallel import ordered_map
+from vjface.terminal import counted
 from vjface.training.data.backgrounds import View, lap_views, paint
 from vjface.training.data.sources import Picture
 
@@ -92,10 +93,6 @@ def verdict(cascade: Cascade, objects: list[Tried], pictures: list[Tried], cavea
             "these, without the object, to --non-faces."
         )
     return " ".join(filter(None, words))
-
-
-def counted(count: int, noun: str, plural: str = "s") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else plural}"
 
 
 def _try_views(scanner: Scanner, is_boxed: bool, views: tuple[View, ...]) -> list[Tried]:
