@@ -8,6 +8,7 @@ from vjface.cascade import Cascade, ScanSettings
 from vjface.detection.refine import corrected
 from vjface.detection.scan import Scanner
 from vjface.training.data.augment import Variation, varied
+from vjface.training.data.lighting import relit
 from vjface.training.data.positives import Positives, load_positives
 from vjface.training.data.sources import Picture
 from vjface.training.data.split import Split
@@ -97,3 +98,30 @@ def test_a_small_crop_keeps_its_fine_detail():
         return np.median(made.patches.std(axis=(1, 2, 3)) / made.patches.mean(axis=(1, 2, 3)))
 
     assert contrast(is_boxed=False) > 1.05 * contrast(is_boxed=True)
+
+
+def test_objects_are_turned_by_a_few_degrees():
+    crops = np.zeros((500, 1, 40, 40), np.uint8)
+    crops[:, :, 20:] = 200
+    patches, _ = windows(crops)
+    heights = (patches > patches.mean(axis=(1, 2), keepdims=True)).sum(axis=1)
+    slopes = (heights[:, 19] - heights[:, 4]) / 15
+    assert 5 < np.degrees(np.arctan(slopes)).std() < 12
+
+
+def test_some_windows_are_grainy_some_soft_and_some_harsh():
+    rng = np.random.default_rng(0)
+
+    def lit(row):
+        (layer,) = relit([np.tile(np.array(row, np.float32), (3000, len(row), 1))], rng)
+        return layer.astype(float)
+
+    edges = lit([60] * 12 + [180] * 12)
+    is_grainy = abs(np.diff(edges[:, :, 2], 2)).mean(axis=1) > 3
+    assert 0.1 < is_grainy.mean() < 0.3
+    smooth = edges[~is_grainy].mean(axis=1)
+    is_soft = smooth[:, 11] > 1.3 * smooth[:, 8]
+    assert 0.05 < is_soft.mean() < 0.2
+    ramps = lit(np.linspace(100, 200, 24))
+    is_harsh = ramps[:, :, 0].mean(axis=1) < 0.1 * ramps[:, :, -1].mean(axis=1)
+    assert 0.003 < is_harsh.mean() < 0.06

@@ -8,6 +8,7 @@ from PIL import Image
 
 import vjface
 from tests import painted
+from tests.formats.opencv_oracle import vec_bytes
 from tests.training.running import QUICK, found_and_false, train
 from vjface.boxes import iou
 from vjface.cascade import Stage
@@ -255,3 +256,43 @@ def test_a_model_from_crops_records_how_large_a_search_set_its_threshold(cascade
     places = [with_places(cascade, each).score_map.places for each in (small, large)]
     assert places[1] / places[0] == pytest.approx(4, rel=0.01)
     assert cascade.score_map.places
+
+
+def test_with_few_objects_later_stages_mine_the_hardest_windows(data, monkeypatch):
+    hunts = []
+
+    def spy(scanner, pictures, hunt, *rest):
+        hunts.append(hunt)
+        return mine(scanner, pictures, hunt, *rest)
+
+    monkeypatch.setattr(attentional, "mine", spy)
+    train(data, options=replace(QUICK, max_stages=3))
+    assert [hunt.hardest for hunt in hunts if not hunt.all_scores] == [False, True, True]
+
+
+def test_trying_several_places_changes_only_the_late_stages(data, as_if_many, monkeypatch):
+    monkeypatch.setattr(schedule, "FEW_OBJECTS", 0)
+    monkeypatch.setattr(schedule.Schedule, "places_tried", lambda self, pass_rate: (1, 1))
+    once = train(data, options=replace(QUICK, max_stages=9))
+    assert once.stages[0] == as_if_many.stages[0]
+    assert once.stages != as_if_many.stages
+
+
+def test_the_usual_size_is_learnt_unless_the_objects_must_be_enlarged():
+    def usual_size(sides):
+        pictures = [picture(np.zeros((400, 400)), [0, 0, side, side]) for side in sides]
+        options = vjface.TrainingOptions(features="channels")
+        return empty_cascade(pictures, options, True, True).scan.usual_size
+
+    assert usual_size(range(100, 141)) == 110
+    assert usual_size(range(10, 21)) is None
+
+
+def test_training_from_a_vec_uses_fewer_samples_and_no_mirror(data, tmp_path):
+    flags = np.array([Image.open(path).crop((6, 3, 30, 15)) for path in data.glob("flags/*")] * 3)
+    noisy = flags // 2 + np.random.default_rng(0).integers(20, size=flags.shape)
+    (tmp_path / "a.vec").write_bytes(vec_bytes(noisy))
+    options = vjface.TrainingOptions(window=(24, 12), negatives=200, max_stages=1)
+    made = vjface.train(tmp_path / "a.vec", data / "backgrounds", options=options).provenance
+    assert made["samples"]["objects"] + made["samples"]["held_out_objects"] == 0.85 * 120
+    assert made["options"]["mirror"] is False
