@@ -23,16 +23,19 @@ def doubt(times_as_large: np.ndarray | float) -> np.ndarray:
 
 
 def doubted(groups: Groups, score_map: ScoreMap, shape: tuple[int, ...]) -> Groups:
-    """The groups of an image of `shape`, with less evidence for those that are tiny beside it."""
+    """Merged groups, with less evidence for those that are tiny beside an image of `shape`."""
     if not score_map.places:
         return groups
     areas = area(groups.boxes)
-    evidence = groups.evidence / doubt(shape[0] * shape[1] / areas / score_map.places)
+    divisors = doubt(shape[0] * shape[1] / areas / score_map.places)
+    if (divisors == 1).all():
+        return groups
+    evidence, reaches = groups.evidence / divisors, _REACH * areas**0.5
     is_sure = score_map(evidence) >= score_map.default_threshold
     x, y, width, height, *_ = groups.boxes.T
     centres, is_vouched = x + width / 2 + 1j * (y + height / 2), np.zeros(len(areas), bool)
     for number in np.flatnonzero(is_sure)[:_MOST_VOUCHING].tolist():
-        is_near = abs(centres - centres.item(number)) < _REACH * areas**0.5
+        is_near = abs(centres - centres.item(number)) < reaches
         is_near &= abs(np.log2(areas / areas.item(number))) < 2
         is_near[number] = False
         is_vouched |= is_near

@@ -57,10 +57,8 @@ def find_groups(
     near_misses: bool = False,
 ) -> Groups:
     """Scan an image's sheets and merge the hits."""
-    cascade, parts = scanner.cascade, [(np.empty((0, 4)), np.empty(0), np.empty(0))]
-    for sheet in image_sheets(cascade, image, scale_factor, min_size, max_size):
-        hits = scanner.scan(sheet, near_misses)
-        parts.append((scanner.boxes(sheet, hits.places), hits.totals, hits.progress))
-    boxes, totals, progress = map(np.concatenate, zip(*parts, strict=True))
+    cascade = scanner.cascade
+    sheets = image_sheets(cascade, image, scale_factor, min_size, max_size)
+    boxes, totals, progress = scanner.hit_boxes(sheets, near_misses)
     usual = usual_size(cascade, image.shape, min_size, max_size)
     return doubted(merge(cascade, boxes, totals, progress, usual), cascade.score_map, image.shape)

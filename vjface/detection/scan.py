@@ -3,7 +3,7 @@
 It gives the verdicts of `classify.py`, by the means in `fast/`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import prod
 from typing import NamedTuple
 
@@ -76,6 +76,14 @@ class Scanner:
         kept = np.flatnonzero(ranks >= depth)
         progress = (ranks[kept] - depth + 1) / (len(thresholds) - depth + 1)
         return Hits(places.at(kept), totals[kept], progress)
+
+    def hit_boxes(self, sheets: Iterable[Sheet], near_misses: bool) -> list[np.ndarray]:
+        """The (N, 4) boxes, (N,) totals and (N,) progress of the hits in an image's sheets."""
+        parts = [(np.empty((0, 4)), np.empty(0), np.empty(0))]
+        for sheet in sheets:
+            places, totals, progress = self.scan(sheet, near_misses)
+            parts.append((self.boxes(sheet, places), totals, progress))
+        return list(map(np.concatenate, zip(*parts, strict=True)))
 
     def scan_with_skips(self, sheet: Sheet) -> Survivors:
         """The windows that pass, less those that OpenCV skips, with their last stage's votes.

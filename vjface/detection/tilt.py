@@ -32,15 +32,15 @@ def find_turned_groups(
     angles = np.linspace(-max_tilt, max_tilt, 2 * math.ceil(max_tilt / _STEP) + 1).tolist()
     angles = angles[max_tilt == 180 :]
     for angle, view in _views(image, angles) if rising else ():
-        for sheet in pack(pyramid(np.asarray(view), cascade, rising), cascade.cells):
-            hits = scanner.scan(sheet, near_misses)
-            x, y, width, height = scanner.boxes(sheet, hits.places).T
-            centres = x + (width - view.width) / 2 + 1j * (y + (height - view.height) / 2)
-            centres = turned(centres, angle) + complex(*image.shape[1::-1]) / 2
-            x, y = centres.real - width / 2, centres.imag - height / 2
-            way = turned(np.ones(len(x)), angle)
-            boxes = np.column_stack([x, y, width, height, way.real, -way.imag])
-            parts.append((boxes, hits.totals, hits.progress))
+        sheets = pack(pyramid(np.asarray(view), cascade, rising), cascade.cells)
+        boxes, totals, progress = scanner.hit_boxes(sheets, near_misses)
+        x, y, width, height = boxes.T
+        centres = x + (width - view.width) / 2 + 1j * (y + (height - view.height) / 2)
+        centres = turned(centres, angle) + complex(*image.shape[1::-1]) / 2
+        x, y = centres.real - width / 2, centres.imag - height / 2
+        way = turned(np.ones(len(x)), angle)
+        boxes = np.column_stack([x, y, width, height, way.real, -way.imag])
+        parts.append((boxes, totals, progress))
     boxes, totals, progress = map(np.concatenate, zip(*parts, strict=True))
     usual = usual_size(cascade, image.shape, min_size, max_size)
     groups = merge(cascade, boxes, totals, progress, usual)

@@ -7,6 +7,7 @@ import numpy as np
 
 from vjface.cascade import Cascade, ScoreMap
 from vjface.detection.merge import ENOUGH_HITS, window_evidence
+from vjface.training.data.backgrounds import MOSAIC_PIXELS
 from vjface.training.data.sources import Picture
 from vjface.training.data.suspects import CONVINCING, suspicions
 from vjface.training.trial import Tried
@@ -15,8 +16,6 @@ FALSE_BOXES_A_PICTURE = 0.1
 _LEAST_TO_CALIBRATE = 10
 _SURE_FIT = 200
 _FEW_PICTURES = 30
-# In pixels. Smaller ones are crops, which are searched many at a time.
-_SMALL_PICTURE = 1 << 17
 # In logs of evidence: how much a box's might have differed in another picture.
 _BLUR = 0.5
 
@@ -69,7 +68,8 @@ def with_places(cascade: Cascade, pictures: list[Picture]) -> Cascade:
     """The cascade, told how large a search its threshold was set for."""
     pixels = np.quantile([0, *(prod(picture.size) for picture in pictures)], 0.9, method="higher")
     least = (cascade.scan.min_size or cascade.window[0]) ** 2 * cascade.box[3] / cascade.box[2]
-    places = max(round(max(float(pixels), _SMALL_PICTURE) / least), 1)
+    # Smaller pictures were searched many at a time, in mosaics.
+    places = max(round(max(float(pixels), MOSAIC_PIXELS) / least), 1)
     return replace(cascade, score_map=replace(cascade.score_map, places=places))
 
 

@@ -14,7 +14,7 @@ from vjface.detection.contrast import stretch
 from vjface.formats.images import load_pixels
 from vjface.training.data.sources import Picture
 
-_MOSAIC_PIXELS = 1 << 17
+MOSAIC_PIXELS = 1 << 17
 # A window that overlaps a true box by more than this is too like the object to be a negative.
 # Boxes that did not give the positives may be drawn unlike them, so they get more room.
 LOOSE_OVERLAP, OWN_OVERLAP = 0.2, 0.3
@@ -73,7 +73,7 @@ def lap_views(
             continue
         mosaic.append(picture)
         cell = np.maximum(cell, picture.size)
-        if len(mosaic) * cell.prod() >= _MOSAIC_PIXELS:
+        if len(mosaic) * cell.prod() >= MOSAIC_PIXELS:
             yield View(mosaic, lap, int(rng.integers(2**63)))
             mosaic, cell = [], np.zeros(2, int)
     if mosaic:
