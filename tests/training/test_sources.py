@@ -44,6 +44,7 @@ def test_takes_opencvs_vec_file_and_background_list(data, tmp_path):
         ("-o .", 2, "is a folder"),
         ("-o scenes.csv", 2, "not a model"),
         ("--features channels -o m.xml", 2, "--features haar"),
+        ("--features lbp", 2, "--features"),
         ("--example flags/0.png", 2, "not both"),
         ("--faces nowhere", 1, "nowhere"),
         ("--non-faces flags", 1, "both --faces and --non-faces"),
@@ -125,3 +126,8 @@ def test_a_box_outside_its_picture_is_named_and_not_learnt(data, tmp_path):
     _, words = words_of(scenes=tmp_path / "boxes.csv", images=data, options=options)
     assert "outside the picture" in words
     assert "34 objects and 6 held out" in words
+
+
+def test_a_family_that_only_runs_is_refused_in_python_too():
+    with pytest.raises(vjface.OptionError, match="--features must be haar or channels"):
+        vjface.TrainingOptions(features="lbp")

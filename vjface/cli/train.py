@@ -7,8 +7,7 @@ from typing import Any
 import click
 
 from vjface.cli.common import Numbers, jobs_option, progress_bar, say
-from vjface.features.family import FAMILIES
-from vjface.training.options import LEARNERS, TrainingOptions
+from vjface.training.options import FEATURES, LEARNERS, TrainingOptions
 from vjface.training.progress import Event, Notice, StageDone, Verdict
 lazy from vjface.training.trainer import train
 
@@ -106,7 +105,7 @@ class _Display:
 @click.option("-o", "--output", required=True, metavar="MODEL.json", help="The model to write.")
 @click.option(
     "--features",
-    type=click.Choice(list(FAMILIES)),
+    type=click.Choice(FEATURES),
     show_default="haar for --faces and for XML, else channels",
     help="channels read colour and gradients; haar reads grey, and exports to OpenCV.",
 )

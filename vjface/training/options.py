@@ -5,11 +5,12 @@ from typing import Literal
 
 from vjface.cascade import MAX_WINDOW_SIDE
 from vjface.errors import OptionError
-from vjface.features.family import FAMILIES
 
 MIN_WINDOW_SIDE = 6
 MAX_STAGES = 100
 LEAST_MEMORY = 512 << 20
+# LBP cascades run, but are not trained.
+FEATURES = ("haar", "channels")
 LEARNERS = ("stumps", "trees", "depth2")
 
 
@@ -59,7 +60,7 @@ class TrainingOptions:
         require("max_stages", 1 <= self.max_stages <= MAX_STAGES, f"from 1 to {MAX_STAGES}")
         require("search", self.search in ("shortlist", "exact"), "shortlist or exact")
         require("learner", self.learner in (None, *LEARNERS), "stumps, trees or depth2")
-        require("features", self.features in (None, *FAMILIES), " or ".join(FAMILIES))
+        require("features", self.features in (None, *FEATURES), " or ".join(FEATURES))
         require("memory", self.memory >= LEAST_MEMORY, f"at least {LEAST_MEMORY >> 20} MB")
         require("seed", self.seed >= 0, "0 or more")
         for option, is_given in (
