@@ -9,6 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from vjface.features.pixels import distance
+
 CELL = 4
 PLANES = (
     "brightness", "blueness", "redness", "local contrast", "edges", "relative edges",
@@ -50,7 +52,7 @@ def _grey_planes(grey: np.ndarray) -> list[np.ndarray]:
     """All but the two planes of colour, as float32 of at least 0."""
     left, right = grey[..., 1:-1, :-2], grey[..., 1:-1, 2:]
     above, below = grey[..., :-2, 1:-1], grey[..., 2:, 1:-1]
-    across, down = _distance(left, right), _distance(above, below)
+    across, down = distance(left, right), distance(above, below)
     # What the two gradients share runs diagonally, and their signs say which way: no trigonometry.
     diagonal = np.minimum(across, down)
     is_rising = (right > left) == (below > above)
@@ -77,13 +79,6 @@ def _grey_planes(grey: np.ndarray) -> list[np.ndarray]:
         rising * gain * 1.4,
         (diagonal - rising) * gain * 1.4,
     ]
-
-
-def _distance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """|one - other| in uint8."""
-    distance = np.maximum(one, other)
-    distance -= np.minimum(one, other)
-    return distance
 
 
 def _cell_means(pixels: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vjface.features.pixels import halved, mean
+
 _STRIP_PIXELS = 1 << 18
 # Shrinking by more than this would skip pixels, so the image is halved first.
 _HALVE_FROM = 1.75
@@ -18,7 +20,7 @@ class Octaves:
     def sampled(self, scale: float, shape: list[int], padding: int) -> np.ndarray:
         """`shape` samples, `scale` pixels apart, and `padding` more that repeat each edge."""
         while scale >= _HALVE_FROM * self._scale and min(self._pixels.shape) > 1:
-            self._pixels, self._scale = _halved(self._pixels), self._scale * 2
+            self._pixels, self._scale = halved(self._pixels), self._scale * 2
         rows, columns = (
             _taps(length, count, scale / self._scale, padding)
             for length, count in zip(self._pixels.shape, shape, strict=True)
@@ -52,24 +54,9 @@ def _sampled(source: np.ndarray, rows: _Taps, columns: _Taps) -> np.ndarray:
     for start in range(0, len(result), strip):
         part = slice(start, start + strip)
         before, after, out = rows.before[part], rows.after[part], result[part]
-        whole = _mean(source.take(before, 0), source.take(after, 0))
+        whole = mean(source.take(before, 0), source.take(after, 0))
         # Averaged flat, which is faster. The mean across a row's end is never read.
         flat, between = whole.ravel(), np.empty_like(whole)
-        between.ravel()[:-1] = _mean(flat[:-1], flat[1:])
+        between.ravel()[:-1] = mean(flat[:-1], flat[1:])
         np.concatenate([whole, between], axis=1).take(columns.either, 1, out, "wrap")
     return result
-
-
-def _halved(pixels: np.ndarray) -> np.ndarray:
-    height, width = pixels.shape[0] // 2 * 2, pixels.shape[1] // 2 * 2
-    pairs = _mean(pixels[0:height:2, :width], pixels[1:height:2, :width]).view(np.uint16)
-    # This rounds up, as `_mean` rounds down, so that halving does not darken the image.
-    return ((pairs >> 8) + (pairs & 255) + 1 >> 1).astype(np.uint8)
-
-
-def _mean(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The mean of two uint8 arrays, rounded down, without overflow."""
-    mean = np.bitwise_xor(first, second, order="C")
-    mean >>= 1
-    mean += first & second
-    return mean
