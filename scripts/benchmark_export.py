@@ -16,6 +16,7 @@ import vjface
 from vjface.boxes import Detections
 from vjface.formats.annotations import read_truth
 from vjface.formats.images import load_grey
+from vjface.formats.models import for_opencv
 
 
 def main() -> None:
@@ -23,7 +24,7 @@ def main() -> None:
     parser.add_argument("truth")
     parser.add_argument("--model")
     arguments = parser.parse_args()
-    cascade = vjface.load_model(arguments.model)
+    cascade = for_opencv(vjface.load_model(arguments.model))
     with tempfile.TemporaryDirectory() as folder:
         vjface.save_model(cascade, Path(folder) / "model.xml")
         classifier = cv2.CascadeClassifier(str(Path(folder) / "model.xml"))

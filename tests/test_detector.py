@@ -101,8 +101,8 @@ def test_bad_options_are_named(name, value):
 
 
 def test_enlarging_past_the_pixel_limit_is_refused():
-    with pytest.raises(OptionError, match=r"--min-size 8 .* 250 megapixels"):
-        vjface.detect(np.zeros((8000, 8000), np.uint8), min_size=8)
+    with pytest.raises(OptionError, match=r"--min-size 5 .* 250 megapixels"):
+        vjface.detect(np.zeros((8000, 8000), np.uint8), min_size=5)
 
 
 def test_a_detector_is_immutable_and_picklable():

@@ -9,6 +9,7 @@ lazy from numpy.typing import ArrayLike
 
 from vjface.features.family import FAMILIES, Family
 from vjface.features.rectangles import Feature
+from vjface.look import Look
 
 MAX_TREE_NODES = 8
 # Keeps a window's sum of squared grey levels within 32 bits.
@@ -92,6 +93,8 @@ class ScoreMap:
     calibrated: bool = False
     # How many of its smallest boxes the pictures that set the threshold hold; see `doubt.py`.
     places: float | None = None
+    # A box of which a picture holds fewer than this is a close-up, and needs less evidence.
+    close_up: float | None = None
 
     def __call__(self, evidence: np.ndarray) -> np.ndarray:
         """(N,) evidence above 0 to (N,) scores between 0 and 1."""
@@ -109,6 +112,7 @@ class Cascade:
     mean_object: the mean training window, as rows of grey levels.
     features: the name of their family.
     correction: four rows of weights that move a hit's box onto its object; see `refine.py`.
+    looks: late stages that read each hit afresh from the picture; see `look.py`.
     provenance: how the model was made, as JSON values. It has no effect on detection.
     """
 
@@ -123,6 +127,7 @@ class Cascade:
     provenance: dict[str, Any] = field(default_factory=dict, compare=False)
     features: str = "haar"
     correction: tuple[tuple[float, ...], ...] | None = None
+    looks: tuple[Look, ...] = ()
 
     @property
     def family(self) -> Family:
@@ -132,6 +137,16 @@ class Cascade:
     def cells(self) -> tuple[int, int]:
         """The window's width and height in its family's cells."""
         return self.window[0] // self.family.cell, self.window[1] // self.family.cell
+
+    @property
+    def depth(self) -> int:
+        """The count of stages and looks."""
+        return len(self.stages) + len(self.looks)
+
+    @property
+    def box_shape(self) -> float:
+        """The box's height over its width."""
+        return self.box[3] / self.box[2]
 
     @property
     def is_opencvs(self) -> bool:

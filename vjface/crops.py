@@ -24,17 +24,22 @@ def cut_out(
     size: tuple[int, int],
     blur: float = 0,
     sharp: bool = False,
+    reflect: bool = False,
 ) -> np.ndarray:
     """A patch of `size` (width, height) that shows the image's box `source` at `target`.
 
-    The image's edge is repeated where the patch runs past it. `blur` is a radius in its pixels.
+    The image's edge is repeated, or reflected, where the patch runs past it. `blur` is a radius in
+    its pixels.
     """
     scale_x, scale_y = source[2] / target[2], source[3] / target[3]
     left, top = source[0] - target[0] * scale_x, source[1] - target[1] * scale_y
     right, bottom = left + size[0] * scale_x, top + size[1] * scale_y
     x, y = floor(left), floor(top)
-    region = grey.take(np.arange(y, ceil(bottom)), axis=0, mode="clip")
-    region = region.take(np.arange(x, ceil(right)), axis=1, mode="clip")
+    region = grey
+    for axis, places in enumerate((np.arange(y, ceil(bottom)), np.arange(x, ceil(right)))):
+        lap = 2 * grey.shape[axis]
+        wanted = np.minimum(places % lap, ~places % lap) if reflect else places
+        region = region.take(wanted, axis=axis, mode="clip")
     enlarging = Image.Resampling.LANCZOS if sharp else Image.Resampling.BILINEAR
     # Hamming is about as sharp as the pyramid when shrinking, but blocky when enlarging.
     method = Image.Resampling.HAMMING if scale_x > 1 else enlarging

@@ -65,11 +65,12 @@ def test_inspect_measures_an_imported_cascade():
 
 def test_a_model_detects_the_same_after_a_trip_through_xml():
     notes = vjface("convert", "bundled", "face.xml").stderr
-    assert "floor on contrast" in notes
+    assert "floor on contrast" in notes and "the bundled Haar cascade" in notes
     assert vjface("convert", "face.xml", "face.json").stderr == ""
+    haar = ROOT / "vjface/models/face-haar.json"
     results = [
         vjface("detect", ASTRONAUT, "--min-score", 0, "--format", "csv", *model).stdout
-        for model in ([], ["--model", "face.xml"], ["--model", "face.json"])
+        for model in (["--model", name] for name in (haar, "face.xml", "face.json"))
     ]
     assert results[0] == results[1] == results[2]
 

@@ -44,3 +44,12 @@ def test_a_group_of_small_faces_is_found_in_a_large_frame():
     frame[:171, : 3 * 171] = np.tile(small, 3)
     faces = ASTRONAUT_FACE / 3 + np.outer(range(3), [171, 0, 0, 0])
     assert (iou(vjface.detect(frame).boxes[:, None], faces).max(axis=0) > 0.5).all()
+
+
+def test_a_close_up_needs_less_evidence_and_vouching_does_not_undo_that():
+    boxes = np.array([[0.0, 0, 50, 50], [50, 0, 50, 50], [0, 60, 10, 10]])
+    groups = Groups(boxes, np.array([3.0, 2, 1]), np.ones(3, int))
+    plain = ScoreMap(places=400)
+    assert doubted(groups, plain, (100, 100)).evidence.tolist() == [3, 2, 1]
+    eased = doubted(groups, ScoreMap(places=400, close_up=16), (100, 100))
+    assert np.allclose(eased.evidence, [3 * 4**0.7, 2 * 4**0.7, 1])

@@ -13,6 +13,7 @@ from tests.photographs import ASTRONAUT, ASTRONAUT_FACE
 from vjface.boxes import iou
 from vjface.cli import main
 from vjface.errors import OptionError
+from vjface.formats.models import for_opencv
 
 ANY_ANGLE = vjface.Detector(max_tilt=180, min_size=40)
 # Her face in `portrait`, which is turned about it.
@@ -104,3 +105,13 @@ def test_crops_come_out_upright(tmp_path, options):
         crop = Image.open(tmp_path / "crops" / f"{degrees}.crop1.png")
         crops.append(np.ravel(crop.convert("L").resize((12, 12))))
     assert np.corrcoef(crops)[0, 1] > 0.8
+
+
+def test_a_model_without_looks_finds_every_quarter_turn_too():
+    detector = vjface.Detector(for_opencv(vjface.load_model()), max_tilt=180, min_size=80)
+    for degrees in (-120, -30, 60, 150):
+        frame = Image.new("RGB", (421, 263), "grey")
+        frame.paste(portrait(degrees), (180, 10))
+        face = detector(frame)[0]
+        assert iou(np.array(face.box), FACE + np.array([180, 10, 0, 0])) > 0.65
+        assert apart(face.angle, degrees) < 12

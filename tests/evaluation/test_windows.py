@@ -17,6 +17,7 @@ from vjface.errors import OptionError, VjfaceError
 from vjface.evaluation import WindowResult, curves, evaluate_windows, roc_curve
 from vjface.evaluation.curves import count_reaching, roc_from_counts, roc_thresholds
 from vjface.formats.images import load_grey
+from vjface.formats.models import for_opencv, load_model
 from vjface.parallel import worker_pool
 
 CASCADE = random_cascade(np.random.default_rng(0), (12, 12), [2, 3, 4])
@@ -175,10 +176,12 @@ def test_crops_framed_unlike_the_window_get_the_margin_to_pass(border, how):
     edges = np.array([x, y, x + side, y + side]) + np.array([-1, -1, 1, 1]) * border * side
     faces = np.stack([photo.resize((40, 40), box=(*edges + n,)) for n in np.linspace(-2, 2, 20)])
     others = faces[:, ::-1]
-    result = evaluate_windows(faces, others)
+    # Looks read so far around the box that no margin mends a crop that cuts into the face.
+    model = for_opencv(load_model()) if border < 0 else None
+    result = evaluate_windows(faces, others, model=model)
     assert result.suggested_margin * border > 0
     assert how in result.notes[0] and f"--margin {result.suggested_margin}" in result.notes[0]
-    mended = evaluate_windows(faces, others, margin=result.suggested_margin)
+    mended = evaluate_windows(faces, others, model=model, margin=result.suggested_margin)
     assert mended.accepted[0] > result.accepted[0] and mended.notes == ()
 
 

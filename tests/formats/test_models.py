@@ -65,7 +65,7 @@ def test_every_setting_is_checked(kind):
     ("place", "value", "cause"),
     [
         (("format",), "coco", "not a vjface model"),
-        (("version",), 3, "format version 3"),
+        (("version",), 4, "format version 4"),
         (("version",), True, "format version True"),
         (("colour",), 1, "unknown field 'colour'"),
         (("window",), [6, 100_000], "each side of the window"),

@@ -27,7 +27,7 @@ from vjface.evaluation import evaluate_images
 from vjface.formats.annotations import read_truth
 from vjface.formats.folders import find_images
 from vjface.formats.images import load_grey
-from vjface.formats.models import load_model, save_model
+from vjface.formats.models import for_opencv, load_model, save_model
 
 every_cascade = pytest.mark.parametrize("name", CASCADES)
 quick_and_full = pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_exports_decide_as_we_do(carry, trees, rng, tmp_path):
 
 @quick_and_full
 def test_the_exported_face_model_decides_as_we_do(count, rng, tmp_path):
-    whole = load_model()
+    whole = for_opencv(load_model())
     for cascade in (replace(whole, stages=whole.stages[:2]), whole):
         near = borderline_windows(Scanner(cascade), count, rng)
         patches = np.concatenate([near, photo_windows(cascade.window, count, rng)])
@@ -156,7 +156,7 @@ def test_imports_score_as_well_as_in_opencv(name, shared_data):
 def test_the_exported_face_model_scores_nearly_as_well_once_its_context_is_cut(
     shared_data, tmp_path
 ):
-    truth, cascade = shared_data / "mit-cmu" / "boxes.csv", load_model()
+    truth, cascade = shared_data / "mit-cmu" / "boxes.csv", for_opencv(load_model())
     ours = evaluate_images(truth, resamples=0).recall_at_false_positives
     share = cascade.box[2] / cascade.window[0]
     theirs = recall_in_opencv(exported(cascade, tmp_path), truth, adjust_boxes=(0, 0, share, share))

@@ -190,6 +190,12 @@ class _Display:
     show_default="trees for thousands of objects with haar, else depth2",
     help="trees cut one feature into four steps; depth2 trees ask about three features.",
 )
+@click.option(
+    "--looks",
+    is_flag=True,
+    help="For thousands of crops: end with stages that read each hit afresh, aligned. Finds more, "
+    "sooner, but does not export to OpenCV.",
+)
 @click.option("--memory", type=_Size(), default="4GB", help="The most memory to use.")
 @click.option("--seed", default=_DEFAULTS.seed, metavar="N", help="Seeds every random choice.")
 @click.option("--resume", is_flag=True, help="Go on from the last stage saved beside the output.")

@@ -2,6 +2,7 @@
 
 False hits grow with the count of windows, and objects do not. So in a larger search than the
 threshold was set for, a box needs more evidence, unless a sure one nearby vouches for it.
+A close-up has few places to be by chance, and needs less.
 """
 
 import numpy as np
@@ -14,7 +15,7 @@ from vjface.detection.merge import Groups
 _POWER = 0.7
 # A group's members lie within this many box sides of one another, and within twice their size.
 _REACH = 10
-_MOST_VOUCHING = 1000
+_MOST_VOUCHING, _MOST_CLOSE = 1000, 8
 
 
 def doubt(times_as_large: np.ndarray | float) -> np.ndarray:
@@ -27,18 +28,21 @@ def doubted(groups: Groups, score_map: ScoreMap, shape: tuple[int, ...]) -> Grou
     if not score_map.places:
         return groups
     areas = area(groups.boxes)
-    divisors = doubt(shape[0] * shape[1] / areas / score_map.places)
+    places = shape[0] * shape[1] / areas
+    divisors = doubt(places / score_map.places)
+    if score_map.close_up:
+        divisors /= doubt(np.minimum(score_map.close_up / places, _MOST_CLOSE))
     if (divisors == 1).all():
         return groups
     evidence, reaches = groups.evidence / divisors, _REACH * areas**0.5
-    is_sure = score_map(evidence) >= score_map.default_threshold
+    is_sure = score_map(evidence) >= min(score_map.default_threshold, 0.5)
     x, y, width, height, *_ = groups.boxes.T
     centres, is_vouched = x + width / 2 + 1j * (y + height / 2), np.zeros(len(areas), bool)
-    for number in np.flatnonzero(is_sure)[:_MOST_VOUCHING].tolist():
+    for number in np.flatnonzero(is_sure)[:_MOST_VOUCHING].tolist() if (divisors > 1).any() else ():
         is_near = abs(centres - centres.item(number)) < reaches
         is_near &= abs(np.log2(areas / areas.item(number))) < 2
         is_near[number] = False
         is_vouched |= is_near
-    evidence = np.where(is_vouched, groups.evidence, evidence)
+    evidence = np.where(is_vouched & (divisors > 1), groups.evidence, evidence)
     order = np.argsort(-evidence, kind="stable")
     return Groups(*(each.take(order, axis=0) for each in (groups.boxes, evidence, groups.counts)))

@@ -20,6 +20,27 @@ _CROWD = 2000
 type Claim = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
+class Finds(NamedTuple):
+    """N hits in an image, with the columns that `merge` explains.
+
+    ways: (N,) x + iy of length 1, along the top edge of each object as it is turned.
+    """
+
+    boxes: np.ndarray
+    totals: np.ndarray
+    progress: np.ndarray
+    ways: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def upright(cls, boxes: np.ndarray, totals: np.ndarray, progress: np.ndarray) -> Finds:
+        """The scan's windows."""
+        return cls(boxes, totals, progress, np.ones(len(boxes), complex), np.ones(len(boxes), int))
+
+    def at(self, chosen: np.ndarray) -> Finds:
+        return Finds(*(column[chosen] for column in self))
+
+
 class Groups(NamedTuple):
     """(N, 4) boxes, their (N,) evidence, and the (N,) count of hits in each."""
 
@@ -34,9 +55,11 @@ def merge(
     totals: np.ndarray,
     progress: np.ndarray,
     usual_size: float = 0,
+    counts: np.ndarray | None = None,
 ) -> Groups:
     """Merge (N, 4) hits, given their (N,) summed votes and progress. Their order does not matter.
 
+    `counts` (N,) are the windows that each hit stands for, if that is not one.
     Any columns after the fourth are averaged as the boxes are.
     Hits whose progress is under 1 failed a late stage. Their groups have evidence below 1, and so
     below all others, on which they have no effect. They extend a curve to high recall.
@@ -47,7 +70,7 @@ def merge(
     if usual_size:
         shares = area(hits) / (usual_size**2 * cascade.box[3] / cascade.box[2])
         evidence = 1 + (evidence - 1) * shares.clip(0.25, 1) ** 2
-    groups = joined(hits, evidence)
+    groups = joined(hits, evidence, None if counts is None else counts[passed])
     if not passed.all():
         weak = joined(boxes[~passed], progress[~passed] ** 2)
         weak = weak._replace(evidence=weak.evidence / (1 + weak.evidence))
@@ -58,6 +81,8 @@ def merge(
 
 def window_evidence(cascade: Cascade, totals: np.ndarray) -> np.ndarray:
     """What each accepted window adds to its group, from the (N,) sums of their votes."""
+    if cascade.looks:
+        return 1 + (totals - cascade.looks[-1].threshold) ** 2
     thresholds = [float(np.float32(stage.threshold)) for stage in cascade.stages]
     if cascade.carry:
         return 1 + (totals - thresholds[-1] + cascade.scan.slack) ** 2
@@ -67,19 +92,20 @@ def window_evidence(cascade: Cascade, totals: np.ndarray) -> np.ndarray:
     return 0.01 + (8 * np.clip(shares, 0, 1)) ** 3
 
 
-def joined(boxes: np.ndarray, evidence: np.ndarray) -> Groups:
+def joined(boxes: np.ndarray, evidence: np.ndarray, counts: np.ndarray | None = None) -> Groups:
     """A group's box is the mean of its hits, weighted by evidence. Its evidence is their sum."""
     order = np.lexsort((*boxes.T, -evidence))
-    boxes, evidence = boxes[order], evidence[order]
     # Two tiles may both find a window on the seam between them.
     is_new = np.ones(len(boxes), bool)
-    is_new[1:] = np.diff(boxes, axis=0).any(axis=1)
-    boxes, evidence = boxes[is_new], evidence[is_new]
+    is_new[1:] = np.diff(boxes[order], axis=0).any(axis=1)
+    order = order[is_new]
+    boxes, evidence = boxes[order], evidence[order]
     leaders = _leaders(boxes, _joins, JOIN_OVERLAP**-0.5)
-    _, group, counts = np.unique(leaders, return_inverse=True, return_counts=True)
+    _, group = np.unique(leaders, return_inverse=True)
+    windows = np.bincount(group, None if counts is None else counts[order]).astype(int)
     sums = np.bincount(group, evidence)
     means = np.column_stack([np.bincount(group, evidence * side) / sums for side in boxes.T])
-    return Groups(means, sums, counts)
+    return Groups(means, sums, windows)
 
 
 def uncovered(groups: Groups, most_overlap: float) -> Groups:

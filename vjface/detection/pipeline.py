@@ -6,12 +6,16 @@ import numpy as np
 
 from vjface.boxes import Detections
 from vjface.cascade import Cascade
-from vjface.detection.doubt import doubted
+from vjface.detection.doubt import doubt, doubted
 from vjface.detection.fast.sheets import Sheet, pack
-from vjface.detection.merge import Groups, merge
-from vjface.detection.pyramid import pyramid, scales, usual_size
+from vjface.detection.looks import looked_at
+from vjface.detection.merge import Finds, Groups, merge
+from vjface.detection.pyramid import image_octaves, pyramid, scales, usual_size
 from vjface.detection.scan import Scanner
-lazy from vjface.detection.tilt import find_turned_groups
+lazy from vjface.detection import tilt
+
+# In degrees. A look may find an object at about this much more than the tilt that was asked for.
+_TILT_TOLERANCE = 25
 
 
 def find_objects(
@@ -29,9 +33,7 @@ def find_objects(
     score_map = scanner.cascade.score_map
     near_misses = bool(min_score < score_map(np.ones(1))[0])
     search = scanner, image, scale_factor, min_size, max_size, near_misses
-    groups, angles = (
-        find_turned_groups(*search, max_tilt) if max_tilt else (find_groups(*search), None)
-    )
+    groups, angles = _turned_groups(*search, max_tilt) if max_tilt else (find_groups(*search), None)
     found = Detections(groups.boxes, score_map(groups.evidence), angles=angles)
     return found[(groups.counts > min_neighbors) & (found.scores >= min_score)]
 
@@ -58,7 +60,37 @@ def find_groups(
 ) -> Groups:
     """Scan an image's sheets and merge the hits."""
     cascade = scanner.cascade
-    sheets = image_sheets(cascade, image, scale_factor, min_size, max_size)
-    boxes, totals, progress = scanner.hit_boxes(sheets, near_misses)
+    rising = scales(cascade, image.shape, scale_factor, min_size, max_size)
+    layers = image_octaves(image, cascade)
+    sheets = pack(pyramid(image, cascade, rising, layers), cascade.cells)
+    hits = Finds.upright(*scanner.hit_boxes(sheets, near_misses))
+    hits = looked_at(cascade, layers[0], hits, (min_size, max_size), near_misses)
     usual = usual_size(cascade, image.shape, min_size, max_size)
-    return doubted(merge(cascade, boxes, totals, progress, usual), cascade.score_map, image.shape)
+    groups = merge(cascade, hits.boxes, hits.totals, hits.progress, usual, hits.counts)
+    return doubted(groups, cascade.score_map, image.shape)
+
+
+def _turned_groups(
+    scanner: Scanner,
+    image: np.ndarray,
+    scale_factor: float | None,
+    min_size: float | None,
+    max_size: float | None,
+    near_misses: bool,
+    max_tilt: float,
+) -> tuple[Groups, np.ndarray]:
+    """The merged hits of all angles, and each group's (N,) degrees counter-clockwise."""
+    cascade, angles = scanner.cascade, tilt.view_angles(scanner.cascade, max_tilt)
+    rising = list(scales(cascade, image.shape, scale_factor, min_size, max_size))
+    hits = tilt.turned_hits(scanner, image, rising, angles, near_misses)
+    grey, *_ = image_octaves(image, cascade)
+    hits = looked_at(cascade, grey, hits, (min_size, max_size), near_misses)
+    hits = hits.at(abs(np.angle(hits.ways, deg=True)) <= max_tilt + _TILT_TOLERANCE)
+    boxes = np.column_stack([hits.boxes, hits.ways.real, -hits.ways.imag])
+    usual = usual_size(cascade, image.shape, min_size, max_size)
+    groups = merge(cascade, boxes, hits.totals, hits.progress, usual, hits.counts)
+    groups = groups._replace(evidence=groups.evidence / doubt(len(angles)))
+    groups = doubted(groups, cascade.score_map, image.shape)
+    boxes, ways = np.hsplit(groups.boxes, [4])
+    across, up = ways.T
+    return groups._replace(boxes=boxes), np.degrees(np.arctan2(up, across))

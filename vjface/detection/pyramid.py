@@ -14,13 +14,15 @@ from vjface.detection.fast.resampling import Octaves
 class Level(NamedTuple):
     """(planes, h, w) uint8 cells, `padding` included, to be scanned at every `stride` cells.
 
-    `scale` is the size of one of its cells in the image.
+    `scale` is the size of one of its cells in the image. `origin` is the x and y, in cells, of the
+    first one inside the padding.
     """
 
     planes: np.ndarray
     scale: float
     padding: int
     stride: int
+    origin: tuple[int, int] = (0, 0)
 
 
 def size_range(
@@ -83,10 +85,23 @@ def image_layers(image: np.ndarray, cascade: Cascade) -> list[np.ndarray]:
     return [stretch(first) if cascade.scan.stretch else first, *others]
 
 
-def pyramid(image: np.ndarray, cascade: Cascade, rising_scales: Iterable[float]) -> Iterator[Level]:
-    """Yield a uint8 image shrunk by each scale and padded, as the planes of the model's family."""
+def image_octaves(image: np.ndarray, cascade: Cascade) -> list[Octaves]:
+    """The `image_layers`, ready to be shrunk."""
+    return list(map(Octaves, image_layers(image, cascade)))
+
+
+def pyramid(
+    image: np.ndarray,
+    cascade: Cascade,
+    rising_scales: Iterable[float],
+    layers: list[Octaves] | None = None,
+) -> Iterator[Level]:
+    """Yield a uint8 image shrunk by each scale and padded, as the planes of the model's family.
+
+    `layers` are its `image_octaves`, if the caller needs them too.
+    """
     family, settings = cascade.family, cascade.scan
-    layers = list(map(Octaves, image_layers(image, cascade)))
+    layers = layers or image_octaves(image, cascade)
     for scale in rising_scales:
         cells = [round(side / (scale * family.cell)) for side in image.shape[:2]]
         sampled = [

@@ -190,6 +190,13 @@ class Scanner:
             yield start, stacked(patches[start : start + count])
 
 
+def rank_at(depth: int, margins: np.ndarray) -> np.ndarray:
+    """The ranks of windows with these (N,) margins at stage `depth`, counted from 0."""
+    fractions = 1 + margins / (1 + np.abs(margins))
+    # The 0.999 keeps a margin just below zero from rounding up into the next stage.
+    return depth + np.where(margins >= 0, fractions, 0.999 * fractions)
+
+
 def _bonuses(cascade: Cascade, sheet: Sheet) -> np.ndarray:
     """(tiles,) head starts. Large windows are few, so each is likelier to be an object."""
     scales = sheet.frames[:, 2] / cascade.family.cell
@@ -209,8 +216,6 @@ def _record(
     for depth, (scores, threshold) in enumerate(zip(run, thresholds, strict=True), first):
         if threshold > -np.inf:
             margins = scores.take(reached).astype(np.float64) - threshold
-            # The 0.999 keeps a margin just below zero from rounding up into the next stage.
-            fractions = 1 + margins / (1 + np.abs(margins))
             at = reached if windows is None else windows.take(reached)
-            ranks[at] = depth + np.where(margins >= 0, fractions, 0.999 * fractions)
+            ranks[at] = rank_at(depth, margins)
             reached = reached.compress(margins >= 0)

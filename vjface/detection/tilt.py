@@ -1,63 +1,74 @@
 """Objects that are turned in the picture's plane: the scan of the picture at several angles."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from PIL import Image
 
 from vjface.boxes import turned
-from vjface.detection.doubt import doubt, doubted
+from vjface.cascade import Cascade
 from vjface.detection.fast.sheets import pack
-from vjface.detection.merge import Groups, merge
-from vjface.detection.pyramid import pyramid, scales, usual_size
+from vjface.detection.merge import Finds
+from vjface.detection.pyramid import Level, pyramid
 from vjface.detection.scan import Scanner
 
 # In degrees. Training turns objects by up to about half of this.
-_STEP = 30
+_STEP, _STEP_WITH_LOOKS = 30, 45
 
 
-def find_turned_groups(
-    scanner: Scanner,
-    image: np.ndarray,
-    scale_factor: float | None,
-    min_size: float | None,
-    max_size: float | None,
-    near_misses: bool,
-    max_tilt: float,
-) -> tuple[Groups, np.ndarray]:
-    """The merged hits of all angles, and each group's (N,) degrees counter-clockwise."""
-    cascade, parts = scanner.cascade, [(np.empty((0, 6)), np.empty(0), np.empty(0))]
-    rising = list(scales(cascade, image.shape, scale_factor, min_size, max_size))
-    angles = np.linspace(-max_tilt, max_tilt, 2 * math.ceil(max_tilt / _STEP) + 1).tolist()
-    angles = angles[max_tilt == 180 :]
-    for angle, view in _views(image, angles) if rising else ():
-        sheets = pack(pyramid(np.asarray(view), cascade, rising), cascade.cells)
-        boxes, totals, progress = scanner.hit_boxes(sheets, near_misses)
-        x, y, width, height = boxes.T
-        centres = x + (width - view.width) / 2 + 1j * (y + (height - view.height) / 2)
-        centres = turned(centres, angle) + complex(*image.shape[1::-1]) / 2
-        x, y = centres.real - width / 2, centres.imag - height / 2
-        way = turned(np.ones(len(x)), angle)
-        boxes = np.column_stack([x, y, width, height, way.real, -way.imag])
-        parts.append((boxes, totals, progress))
-    boxes, totals, progress = map(np.concatenate, zip(*parts, strict=True))
-    usual = usual_size(cascade, image.shape, min_size, max_size)
-    groups = merge(cascade, boxes, totals, progress, usual)
-    groups = groups._replace(evidence=groups.evidence / doubt(len(angles)))
-    groups = doubted(groups, cascade.score_map, image.shape)
-    boxes, ways = np.hsplit(groups.boxes, [4])
-    across, up = ways.T
-    return groups._replace(boxes=boxes), np.degrees(np.arctan2(up, across))
+def view_angles(cascade: Cascade, max_tilt: float) -> list[float]:
+    """The angles to scan at, in degrees counter-clockwise."""
+    steps = math.ceil(max_tilt / _STEP)
+    if cascade.looks:
+        steps = math.ceil(max_tilt / _STEP_WITH_LOOKS - 0.5)
+        max_tilt = steps * _STEP_WITH_LOOKS
+    return np.linspace(-max_tilt, max_tilt, 2 * steps + 1).tolist()[max_tilt == 180 :]
 
 
-def _views(image: np.ndarray, angles: list[float]) -> Iterator[tuple[float, Image.Image]]:
-    """The image turned back by each angle. Quarter turns share the slow part of the turning."""
-    picture = Image.fromarray(image)
+def turned_hits(
+    scanner: Scanner, image: np.ndarray, rising: list[float], angles: list[float], near_misses: bool
+) -> Finds:
+    """The hits of all angles in a uint8 image. Their boxes stay upright."""
+    cascade, parts = scanner.cascade, [Finds.upright(np.empty((0, 4)), np.empty(0), np.empty(0))]
+    if not rising:
+        return parts[0]
+    # Turning is slow, so the picture first sheds the detail that no level has.
+    shrink = 2 ** max(math.floor(math.log2(rising[0]) + 1e-9), 0)
+    picture, scales = Image.fromarray(image).reduce(shrink), [scale / shrink for scale in rising]
+    for angle, origin, levels in _views(picture, cascade, scales, angles):
+        hits = Finds.upright(*scanner.hit_boxes(pack(levels, cascade.cells), near_misses))
+        x, y, width, height = hits.boxes.T
+        half = (width + 1j * height) / 2
+        corners = turned(x + 1j * y + half + origin, angle) + complex(*picture.size) / 2 - half
+        boxes = np.column_stack([corners.real, corners.imag, width, height]) * shrink
+        parts.append(hits._replace(boxes=boxes, ways=turned(hits.ways, angle)))
+    return Finds(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _views(
+    picture: Image.Image, cascade: Cascade, scales: list[float], angles: list[float]
+) -> Iterator[tuple[float, complex, Iterable[Level]]]:
+    """Each angle, and the origin, from the middle, and levels of the picture turned back by it."""
     # Corners of the mean colour leave the picture's contrast as it is.
     fill = picture.resize((1, 1), Image.Resampling.BOX).getpixel((0, 0))
-    for rest in sorted({angle % 90 for angle in angles}):
+    # Quarter turns share a pyramid, unless its planes tell directions apart.
+    period = 90 if len(cascade.family.plane_names) == 1 else 360
+    for rest in sorted({angle % period for angle in angles}):
         slanted = picture.rotate(-rest, Image.Resampling.BILINEAR, expand=True, fillcolor=fill)
-        for angle in angles:
-            if angle % 90 == rest:
-                yield angle, slanted.rotate(round(rest - angle), expand=True)
+        own = [angle for angle in angles if angle % period == rest]
+        levels: Iterable[Level] = pyramid(np.asarray(slanted), cascade, scales)
+        levels = list(levels) if len(own) > 1 else levels
+        for angle in own:
+            quarters = round((angle - rest) / 90) % 4
+            origin = -complex(*slanted.size) / 2 * 1j**quarters
+            yield angle, origin, (_turned_level(level, quarters) for level in levels)
+
+
+def _turned_level(level: Level, quarters: int) -> Level:
+    """The level turned clockwise about its origin."""
+    planes = np.rot90(level.planes, -quarters, (1, 2))
+    height, width = (side - 2 * level.padding for side in planes.shape[1:])
+    return level._replace(
+        planes=planes, origin=(-width * (0 < quarters < 3), -height * (quarters > 1))
+    )

@@ -13,7 +13,7 @@ import numpy as np
 
 from vjface.cascade import Cascade
 from vjface.crops import crop_window
-from vjface.detection.cost import scanned_ranks
+from vjface.detection.ranks import crop_ranks, scanned_ranks
 from vjface.detection.scan import Scanner
 from vjface.errors import OptionError, VjfaceError
 from vjface.evaluation.curves import RocCurve, count_reaching, roc_from_counts, roc_thresholds
@@ -137,7 +137,7 @@ def evaluate_windows(
     face_batches = list(run(partial(_rank_faces, scanner, margin), face_images))
     ranks = np.concatenate([batch.values for batch in face_batches])
     crops = _CropSizes([shape for batch in face_batches for shape in batch.shapes])
-    stages = len(scanner.cascade.stages)
+    stages = scanner.cascade.depth
     thresholds = roc_thresholds(ranks)
     counting = partial(_count_non_faces, scanner, margin, crops, np.append(thresholds, stages))
     counts = np.zeros(len(thresholds) + 1, np.int64)
@@ -207,34 +207,30 @@ def _better_margin(scanner: Scanner, margin: float, faces: list[_Image]) -> floa
     for pixels in _loaded(scanner, some, _Batch(np.empty(0), [], [])):
         for each, cut in windows.items():
             cut.append(crop_window(pixels, scanner.cascade, each))
-    ranks = {each: _rank(scanner, cut) for each, cut in windows.items()}
+    ranks = {each: scanner.rank_windows(np.array(cut, np.uint8)) for each, cut in windows.items()}
     return suggest_margin(ranks, margin, len(scanner.cascade.stages))
-
-
-def _rank(scanner: Scanner, windows: list[np.ndarray]) -> np.ndarray:
-    return scanner.rank_windows(np.stack(windows)) if windows else np.empty(0)
 
 
 def _rank_faces(scanner: Scanner, margin: float, images: list[_Image]) -> _Batch:
     batch = _Batch(np.empty(0), [], [])
-    windows = [
-        crop_window(pixels, scanner.cascade, margin) for pixels in _loaded(scanner, images, batch)
-    ]
-    return batch._replace(values=_rank(scanner, windows))
+    return batch._replace(values=crop_ranks(scanner, _loaded(scanner, images, batch), margin))
 
 
 def _count_non_faces(
     scanner: Scanner, margin: float, crops: _CropSizes, thresholds: np.ndarray, images: list[_Image]
 ) -> _Batch:
     batch = _Batch(np.zeros(len(thresholds), np.int64), [], [])
-    counts, windows = batch.values, []
-    for pixels in _loaded(scanner, images, batch):
-        scanned = 0
-        for ranks in () if pixels.shape[:2] in crops else scanned_ranks(scanner, pixels):
-            counts += count_reaching(ranks, thresholds)
-            scanned += len(ranks)
-        # Also an image that is larger than the crops, but too small for the window.
-        if not scanned:
-            windows.append(crop_window(pixels, scanner.cascade, margin))
-    counts += count_reaching(_rank(scanner, windows), thresholds)
+    counts = batch.values
+
+    def unscanned() -> Iterator[np.ndarray]:
+        for pixels in _loaded(scanner, images, batch):
+            scanned = 0
+            for ranks in () if pixels.shape[:2] in crops else scanned_ranks(scanner, pixels):
+                counts[:] += count_reaching(ranks, thresholds)
+                scanned += len(ranks)
+            # Also an image that is larger than the crops, but too small for the window.
+            if not scanned:
+                yield pixels
+
+    counts += count_reaching(crop_ranks(scanner, unscanned(), margin), thresholds)
     return batch

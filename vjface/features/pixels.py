@@ -24,3 +24,13 @@ def halved(pixels: np.ndarray) -> np.ndarray:
     pairs = mean(pixels[..., 0:height:2, :width], pixels[..., 1:height:2, :width]).view(np.uint16)
     # This rounds up, as `mean` rounds down, so that halving does not darken the image.
     return ((pairs >> 8) + (pairs & 255) + 1 >> 1).astype(np.uint8)
+
+
+def fill_padded(padded: np.ndarray, pixels: np.ndarray, border: int) -> None:
+    """Put `pixels` at `border` from the top left, and repeat their edges: a quick `np.pad`."""
+    pixels = pixels[: len(padded) - border, : padded.shape[1] - border]
+    bottom, right = border + len(pixels), border + pixels.shape[1]
+    rows = padded[border:bottom]
+    rows[:, border:right] = pixels
+    rows[:, :border], rows[:, right:] = pixels[:, :1], pixels[:, -1:]
+    padded[:border], padded[bottom:] = rows[0], rows[-1]

@@ -50,6 +50,7 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
     "steepness": (0.01, 20),
     "default_threshold": (0, 1),
     "places": (1, 1e9),
+    "close_up": (1, 1e9),
 }
 
 _NUMBER = (int, float)
@@ -82,6 +83,8 @@ def check_cascade(cascade: Cascade) -> None:
     for name in ("refine_after", "size_bonus"):
         if getattr(cascade.scan, name) and not cascade.carry:
             raise ModelError(f"{name} needs a score that carries between stages")
+    if cascade.looks and not (cascade.carry and cascade.features == "haar"):
+        raise ModelError("looks need Haar features, and a score that carries between stages")
     for settings in (cascade, cascade.scan, cascade.score_map):
         _check_settings(settings)
     check_number("padding", cascade.scan.padding, 0, max(cascade.window))

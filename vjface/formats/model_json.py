@@ -12,6 +12,7 @@ import numpy as np
 
 from vjface.cascade import Cascade, Node, ScanSettings, ScoreMap, Stage, Tree
 from vjface.features.rectangles import Feature, Rectangle
+from vjface.formats.look_json import look_entry, read_looks
 from vjface.formats.model_checks import (
     MAX_NESTING,
     ModelError,
@@ -22,15 +23,18 @@ from vjface.formats.model_checks import (
 )
 
 FORMAT = "vjface-cascade"
-# Version 1 lacks only fields that have defaults, so it reads as it is.
-VERSION = 2
+# Earlier versions lack only fields that have defaults, so they read as they are.
+VERSION = 3
 
 
 def to_json(cascade: Cascade) -> str:
-    """The model as text, with one setting or tree a line. Numbers read back exactly."""
+    """The model as text, with one setting, tree or look a line. Numbers read back exactly."""
     settings = [f'"{name}":{compact(value)}' for name, value in settings_of(cascade).items()]
     stages = ",\n".join(map(_stage_json, cascade.stages))
-    return "{\n" + ",\n".join([*settings, f'"stages":[\n{stages}\n]']) + "\n}\n"
+    lists = [f'"stages":[\n{stages}\n]']
+    if looks := ",\n".join(compact(look_entry(look)) for look in cascade.looks):
+        lists.append(f'"looks":[\n{looks}\n]')
+    return "{\n" + ",\n".join([*settings, *lists]) + "\n}\n"
 
 
 def from_json(text: str, source_name: str) -> Cascade:
@@ -53,8 +57,9 @@ def compact(value: Any) -> str:
 
 
 def settings_of(cascade: Cascade) -> dict[str, Any]:
-    """The document without its stages."""
-    settings = {name: value for name, value in vars(cascade).items() if name != "stages"}
+    """The document without its stages and looks."""
+    lists = "stages", "looks"
+    settings = {name: value for name, value in vars(cascade).items() if name not in lists}
     groups = {"scan": asdict(cascade.scan), "score_map": asdict(cascade.score_map)}
     return {"format": FORMAT, "version": VERSION, **settings, **groups}
 
@@ -97,7 +102,9 @@ def cascade_from(document: dict[str, Any], stages: tuple[Stage, ...]) -> Cascade
     for name, kind in (("scan", ScanSettings), ("score_map", ScoreMap)):
         with located(name):
             values[name] = build(kind, document.get(name, {}))
-    return build(Cascade, {**values, "stages": stages})
+    return build(
+        Cascade, {**values, "stages": stages, "looks": read_looks(document.get("looks", []))}
+    )
 
 
 def build(kind: type, values: Any) -> Any:

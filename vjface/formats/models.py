@@ -3,6 +3,7 @@
 import os
 from importlib.resources import files
 from pathlib import Path
+lazy from importlib.resources.abc import Traversable
 
 from vjface.cascade import Cascade
 from vjface.errors import VjfaceError
@@ -15,6 +16,7 @@ lazy from vjface.formats.opencv_xml_writer import to_xml
 
 # Not a path: the package may be in a zip file.
 BUNDLED_MODEL = files("vjface") / "models" / "face.json"
+_BUNDLED_FOR_OPENCV = files("vjface") / "models" / "face-haar.json"
 
 _SIZE_LIMIT = f"the limit of {MAX_FILE_BYTES // 2**20} MiB for a model"
 
@@ -25,7 +27,15 @@ def load_model(path: str | os.PathLike[str] | None = None, *, as_opencv: bool = 
     One of OpenCV's own cascades is looked up by its name, if `path` is missing. `as_opencv`
     passes over the vjface settings in an exported file, as OpenCV does.
     """
-    source = BUNDLED_MODEL if path is None else found_path(Path(path))
+    return _read(BUNDLED_MODEL if path is None else found_path(Path(path)), as_opencv)
+
+
+def for_opencv(cascade: Cascade) -> Cascade:
+    """The cascade, or in place of the bundled one, whose looks OpenCV lacks, its Haar companion."""
+    return _read(_BUNDLED_FOR_OPENCV) if cascade.looks and cascade == load_model() else cascade
+
+
+def _read(source: Traversable, as_opencv: bool = False) -> Cascade:
     try:
         with source.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -44,7 +54,7 @@ def load_model(path: str | os.PathLike[str] | None = None, *, as_opencv: bool = 
 
 def save_model(cascade: Cascade, path: str | os.PathLike[str]) -> None:
     """Write OpenCV XML if `path` ends in .xml, and otherwise vjface JSON. All or nothing."""
-    text = to_json(cascade)
+    text = to_json(for_opencv(cascade) if is_xml_name(path) else cascade)
     # Reading it back ensures that no file is written which would not open.
     checked = from_json(text, str(path))
     if is_xml_name(path):

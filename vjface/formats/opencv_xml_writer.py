@@ -56,6 +56,8 @@ def differences_in_opencv(cascade: Cascade) -> list[str]:
 def _check_exportable(cascade: Cascade) -> None:
     if cascade.family.needs_colour:
         raise ModelError("OpenCV has no channel features; train with --features haar")
+    if cascade.looks:
+        raise ModelError("OpenCV has no looks; train without --looks")
     nodes = []
     for number, stage in enumerate(cascade.stages, 1):
         features = [node.feature for tree in stage.trees for node in tree.nodes]

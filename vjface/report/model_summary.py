@@ -27,14 +27,18 @@ def summary(cascade: Cascade, reaching: np.ndarray | None = None) -> Iterator[st
 
 def _stage_table(cascade: Cascade, noun: str, reaching: np.ndarray | None) -> Iterator[str]:
     stages = cascade.stages
-    sizes = [len(stage.trees) for stage in stages]
+    looks = cascade.looks
+    sizes = [len(stage.trees) for stage in stages] + [len(look.votes) for look in looks]
+    names = [f"{number + 1}" for number in range(len(stages))]
+    thresholds = [stage.threshold for stage in stages] + [look.threshold for look in looks]
+    unrecorded = [_rate(None)] * len(looks)
     columns = {
-        "stage": [str(number) for number in range(1, len(stages) + 1)],
+        "stage": names + [f"look {number + 1}" for number in range(len(looks))],
         noun: [str(size) for size in sizes],
         "so far": [str(total) for total in np.cumsum(sizes)],
-        "threshold": [f"{stage.threshold:.4f}" for stage in stages],
-        "detection rate": [_rate(stage.detection_rate) for stage in stages],
-        "false-positive rate": [_rate(stage.false_positive_rate) for stage in stages],
+        "threshold": [f"{threshold:.4f}" for threshold in thresholds],
+        "detection rate": [_rate(stage.detection_rate) for stage in stages] + unrecorded,
+        "false-positive rate": [_rate(stage.false_positive_rate) for stage in stages] + unrecorded,
     }
     if reaching is not None:
         columns["windows left"] = [f"{count / reaching[0]:.2e}" for count in reaching[2:]]
@@ -59,6 +63,10 @@ def _facts(cascade: Cascade, noun: str, reaching: np.ndarray | None) -> Iterator
     if tilted := sum(node.feature.tilted for node in nodes):
         size += f", {tilted} tilted features"
     yield "Size", size
+    for number, look in enumerate(cascade.looks, 1):
+        ferns, depth = look.questions.shape
+        read = f"{look.cells}x{look.cells} cells and {look.templates[..., 0].size} templates"
+        yield f"Look {number}", f"{ferns} ferns of {depth} questions, about {read}"
     yield "Features", _features(cascade, nodes)
     box = ",".join(f"{number:.4g}" for number in cascade.box)
     corrected = ", then corrected for each window" if cascade.correction else ""

@@ -13,6 +13,10 @@ from vjface.training.data.suspects import CONVINCING, suspicions
 from vjface.training.trial import Tried
 
 FALSE_BOXES_A_PICTURE = 0.1
+# Looks leave so few objects near the threshold that it can be stricter.
+_FALSE_BOXES_WITH_LOOKS = 0.02
+# Such a threshold would lose close-ups, from a fifth of the picture's side, which are seldom false.
+_CLOSE_UP = 25
 _LEAST_TO_CALIBRATE = 10
 _SURE_FIT = 200
 _FEW_PICTURES = 30
@@ -44,7 +48,8 @@ def calibrated(
     else:
         # Few pictures may show no false box by luck, so the fewer, the higher the floor.
         floor = cascade.score_map.midpoint * min(_FEW_PICTURES / max(len(tried), 1), 1)
-        beyond = wrong[int(FALSE_BOXES_A_PICTURE * len(tried)) :].max(initial=0)
+        rate = _FALSE_BOXES_WITH_LOOKS if cascade.looks else FALSE_BOXES_A_PICTURE
+        beyond = wrong[int(rate * len(tried)) :].max(initial=0)
         least = max(floor, 1, float(beyond) * 1.001)
 
     score_map = ScoreMap(midpoint=least)
@@ -57,7 +62,7 @@ def calibrated(
             is_sure = len(right) >= _SURE_FIT and not is_boxed
             threshold = max(float(fitted(np.array(least))), 0.5 * is_sure)
             score_map = ScoreMap(fitted.midpoint, slope, threshold, calibrated=True)
-    if cascade.carry and not (keep_rates or cascade.family.needs_colour):
+    if cascade.carry and not (keep_rates or cascade.family.needs_colour or cascade.looks):
         cascade = _with_strict_verdict(
             cascade, float(wrong[len(tried) :].max(initial=1) - 1) ** 0.5
         )
@@ -70,7 +75,8 @@ def with_places(cascade: Cascade, pictures: list[Picture]) -> Cascade:
     least = (cascade.scan.min_size or cascade.window[0]) ** 2 * cascade.box[3] / cascade.box[2]
     # Smaller pictures were searched many at a time, in mosaics.
     places = max(round(max(float(pixels), MOSAIC_PIXELS) / least), 1)
-    return replace(cascade, score_map=replace(cascade.score_map, places=places))
+    close_up = _CLOSE_UP if cascade.looks else None
+    return replace(cascade, score_map=replace(cascade.score_map, places=places, close_up=close_up))
 
 
 def _best_f1(right: np.ndarray, wrong: np.ndarray, objects: int) -> float:

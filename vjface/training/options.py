@@ -36,6 +36,7 @@ class TrainingOptions:
     memory: int = 4 << 30
     seed: int = 0
     features: Literal["haar", "channels"] | None = None
+    looks: bool = False
 
     def __post_init__(self) -> None:
         def require(name: str, holds: bool, what: str) -> None:
@@ -63,6 +64,13 @@ class TrainingOptions:
         require("features", self.features in (None, *FEATURES), " or ".join(FEATURES))
         require("memory", self.memory >= LEAST_MEMORY, f"at least {LEAST_MEMORY >> 20} MB")
         require("seed", self.seed >= 0, "0 or more")
+        for option, clashes in (
+            ("--no-augment", not self.augment),
+            ("--no-carry", not self.carry),
+            ("--features channels", self.features == "channels"),
+        ):
+            if clashes and self.looks:
+                raise OptionError(f"--looks does not go with {option}; drop one")
         for option, is_given in (
             ("--pairs", self.pairs),
             ("--features channels", self.features == "channels"),

@@ -3,7 +3,7 @@
 It is one frozen value, chosen from the data and saved with the model. An option sets one field.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ _PLENTY_OF_OBJECTS = 12_000
 _MOST_TREES = 256
 _MOST_COPIES = 100
 _GUARD, _FIRST, _NEXT = 0.97, 0.15, 0.35
+_SIZE_BONUS = 0.25
+_STAGES_BEFORE_LOOKS, _BOLDNESS_BEFORE_LOOKS, _LEFT_FOR_LOOKS = 7, 2.15, 1e-3
 
 
 class Goal(NamedTuple):
@@ -56,7 +58,9 @@ class Schedule:
     tries: tuple[int, int]
     tries_below: float = 1.5e-3
     refine_below: float = 2e-4
+    looks_below: float = 0
     patience: int = 2
+    turn: float = 8
 
     def goal(self, number: int) -> Goal:
         """The goal of stage `number`, counted from 0."""
@@ -82,8 +86,11 @@ class Schedule:
         return goal
 
     def is_on_grid(self, number: int) -> bool:
-        """The first stages keep to the cheapest features, as they see the most windows."""
-        return number < (7 if self.learner == "stumps" else 4)
+        """The first stages keep to the cheapest features, as they see the most windows.
+
+        Before looks, the box has too few pixels to spare any.
+        """
+        return not self.looks_below and number < (7 if self.learner == "stumps" else 4)
 
     def places_tried(self, pass_rate: float) -> tuple[int, int]:
         """Of how many places on a training object, and on a held-out one, a stage takes the best.
@@ -117,6 +124,8 @@ class Schedule:
         passed = f"{mined.passed:,} of {mined.scanned:,} background windows passed"
         if max(mined.passed, 1) <= target * mined.scanned:
             return f"reached the target false-positive rate of {target:g} ({passed})"
+        if mined.passed < self.looks_below * mined.scanned:
+            return f"few enough windows are left for the looks ({passed})"
         if reaching < min(50, self.negatives // 4):
             return (
                 f"ran out of negatives ({passed}); for fewer false boxes, add more or larger "
@@ -145,6 +154,7 @@ def plan(
     """
     # Channel trees meet any rates within a few rounds, however many the objects.
     few = (distinct < FEW_OBJECTS or cascade.family.cell > 1) and options.carry and options.augment
+    few = few and not options.looks
     learner = "stumps"
     if cascade.family.cell > 1 or (few and options.search != "exact"):
         learner = "depth2"
@@ -162,7 +172,7 @@ def plan(
         ]
     share = min(options.memory / 2 / (counts.sum() * bytes_a_sample(cascade)), 1)
     object_windows, held_out_windows, negatives = (max(int(n * share), 1) for n in counts.tolist())
-    return Schedule(
+    schedule = Schedule(
         learner=options.learner or learner,
         pairs=learner == "trees" if options.pairs is None else options.pairs,
         negatives=negatives,
@@ -179,6 +189,19 @@ def plan(
         boldness=round(float(np.clip((objects / _PLENTY_OF_OBJECTS) ** 0.5, 0.25, 1)), 4),
         # One odd object among a few held out would hold every threshold down, unless it is shed.
         least_loss=round(min(max(0.002, 0.16 / held_out), 0.02), 5),
-        size_bonus=0.25 if options.carry and not cascade.scan.min_size else 0,
+        size_bonus=_SIZE_BONUS if options.carry and not cascade.scan.min_size else 0,
         tries=(4, 2) if options.augment and options.carry and not few else (1, 1),
-    ), share
+    )
+    if options.looks:
+        # The stages only pick out candidates, of which each object needs one, and not a good one.
+        schedule = replace(
+            schedule,
+            max_stages=min(options.max_stages, _STAGES_BEFORE_LOOKS),
+            looks_below=_LEFT_FOR_LOOKS,
+            boldness=_BOLDNESS_BEFORE_LOOKS * schedule.boldness,
+            size_bonus=0 if cascade.scan.max_size else _SIZE_BONUS,
+            tries=(1, 1),
+            refine_below=0,
+            turn=2 * schedule.turn,
+        )
+    return schedule, share

@@ -28,6 +28,7 @@ from vjface.training.data.sources import Images, Reader, Sources
 from vjface.training.data.split import Split, count_copies, count_objects, split
 from vjface.training.data.suspects import CONVINCING, warnings
 from vjface.training.data.vec_crops import typical
+from vjface.training.looks.training import with_looks
 from vjface.training.options import TrainingOptions
 from vjface.training.progress import Notice, Progress, Verdict
 from vjface.training.regression import with_correction
@@ -65,6 +66,8 @@ def train(
     is_xml = output is not None and is_xml_name(output)
     if is_xml and options.features == "channels":
         raise OptionError(f"-o {output}: OpenCV has no channel features; use --features haar")
+    if is_xml and options.looks:
+        raise OptionError(f"-o {output}: OpenCV has no looks; drop --looks")
     jobs = min(jobs, max(options.memory // 4 // _BYTES_A_WORKER, 1))
 
     with (
@@ -74,7 +77,7 @@ def train(
     ):
         reader = Reader(options, executor, progress)
         sources = reader.sources(faces, non_faces, scenes, validation, example, images)
-        needs_haar = sources.faces or is_xml or options.search == "exact"
+        needs_haar = sources.faces or is_xml or options.looks or options.search == "exact"
         is_distorted = sources.is_vec or bool(sources.example)
         options = replace(
             options,
@@ -136,18 +139,23 @@ def _learn(
         if checkpoint:
             checkpoint.save(replace(now, cascade=with_sizes_scaled(now.cascade, factor)), settings)
 
-    variation = (
-        Variation(bool(options.mirror), new_corners=sources.is_vec) if options.augment else None
-    )
+    variation = None
+    if options.augment:
+        variation = Variation(bool(options.mirror), new_corners=sources.is_vec, turn=schedule.turn)
     room = reserve(scratch, cascade, schedule.object_windows + schedule.negatives)
     held_out_room = reserve(scratch, cascade, schedule.held_out_windows)
-    stopped = CascadeTrainer(
-        data, positives, variation, schedule, options, room, held_out_room, executor, progress
-    ).run(state, save)
-    progress(Notice(f"Stopped after stage {len(state.cascade.stages)}: {stopped}."))
-
     cascade = state.cascade
-    if variation:
+    if not cascade.looks:
+        stopped = CascadeTrainer(
+            data, positives, variation, schedule, options, room, held_out_room, executor, progress
+        ).run(state, save)
+        progress(Notice(f"Stopped after stage {len(state.cascade.stages)}: {stopped}."))
+        cascade = replace(state.cascade, provenance=cascade.provenance | {"stopped": stopped})
+
+    if options.looks:
+        work = data, schedule.negatives, options, scratch, executor, progress
+        cascade = with_looks(cascade, *work, lambda now: save(replace(state, cascade=now)))
+    elif variation:
         rng = np.random.default_rng([options.seed, 4])
         cascade = with_correction(cascade, positives, variation, rng, executor)
     pictures = try_pictures(cascade, data.held_pictures, data.is_boxed, executor)
@@ -165,7 +173,6 @@ def _learn(
     caveat = caveat and f"The objects {caveat} synthetic, so real ones will be missed more often."
     words = verdict(cascade, found_in, pictures, caveat)
     facts = {
-        "stopped": stopped,
         "held_out": words.removeprefix("Held out: "),
         "mean_stumps_per_window": _cost(cascade, data),
     }

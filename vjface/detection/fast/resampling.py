@@ -1,10 +1,12 @@
 """Shrinking and enlarging in 8-bit arithmetic, several times as fast as Pillow."""
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from vjface.features.pixels import halved, mean
+from vjface.features.pixels import fill_padded, halved, mean
 
 _STRIP_PIXELS = 1 << 18
 # Shrinking by more than this would skip pixels, so the image is halved first.
@@ -12,20 +14,35 @@ _HALVE_FROM = 1.75
 
 
 class Octaves:
-    """A layer that is halved as the scales rise, so that sampling it skips no pixel."""
+    """A layer at full, half, quarter size and so on, so that sampling it skips no pixel."""
 
     def __init__(self, pixels: np.ndarray) -> None:
-        self._pixels, self._scale = pixels, 1
+        self._octaves = [pixels]
+
+    def down_to(self, side: int) -> Iterator[np.ndarray]:
+        """Each octave, up to the first that has a side under `side`. They are made only once."""
+        for number in itertools.count():
+            if number == len(self._octaves):
+                self._octaves.append(halved(self._octaves[-1]))
+            yield self._octaves[number]
+            if min(self._octaves[number].shape) < side:
+                return
 
     def sampled(self, scale: float, shape: list[int], padding: int) -> np.ndarray:
         """`shape` samples, `scale` pixels apart, and `padding` more that repeat each edge."""
-        while scale >= _HALVE_FROM * self._scale and min(self._pixels.shape) > 1:
-            self._pixels, self._scale = halved(self._pixels), self._scale * 2
+        octaves = self.down_to(2)
+        pixels = next(octaves)
+        while scale >= _HALVE_FROM and (smaller := next(octaves, None)) is not None:
+            pixels, scale = smaller, scale / 2
+        if abs(scale - 1) < 1e-9 and min(shape):
+            level = np.empty([count + 2 * padding for count in shape], np.uint8)
+            fill_padded(level, pixels, padding)
+            return level
         rows, columns = (
-            _taps(length, count, scale / self._scale, padding)
-            for length, count in zip(self._pixels.shape, shape, strict=True)
+            _taps(length, count, scale, padding)
+            for length, count in zip(pixels.shape, shape, strict=True)
         )
-        return _sampled(self._pixels, rows, columns)
+        return _sampled(pixels, rows, columns)
 
 
 class _Taps(NamedTuple):

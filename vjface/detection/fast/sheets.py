@@ -177,6 +177,6 @@ class _Layout:
             planes[:, y:bottom, x:right] = tile
             owners[y // stride :, x // stride :][rows.windows, columns.windows] = number
             left, top = columns.pixels.start - level.padding, rows.pixels.start - level.padding
-            frames.append((left - x, top - y, level.scale))
+            frames.append((left + level.origin[0] - x, top + level.origin[1] - y, level.scale))
             extents.append((x, y, right, bottom))
         return Sheet(planes, (stride, stride), owners, np.array(frames), np.array(extents))

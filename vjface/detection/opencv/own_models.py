@@ -17,7 +17,8 @@ def search_own_model(scanner: Scanner, image: np.ndarray, request: Request) -> F
     shape = cascade.box[2] / cascade.box[3]
     least, most = max(min_size[0], min_size[1] * shape), min(max_size[0], max_size[1] * shape)
     # As in OpenCV, a small `minSize` is no reason to enlarge the image.
-    smallest = min(size_range(cascade, image.shape, None, None)[0], cascade.box[2])
+    natural = cascade.window[0] if cascade.looks else cascade.box[2]
+    smallest = min(size_range(cascade, image.shape, None, None)[0], natural)
     start = max(least, smallest) if least > 0 else None
     boxes, evidence, counts = np.empty((0, 4)), np.empty(0), np.empty(0, int)
     if image.size and most >= smallest:

@@ -8,7 +8,6 @@ from vjface.cascade import Cascade
 from vjface.training.data.lighting import relit
 from vjface.training.data.vec_crops import repaint_corners
 
-_ROTATION_DEVIATION = np.radians(8)
 _ASPECT_DEVIATION = 0.03
 _CUT_SHARE = 0.02
 # A window this much smaller than the object overlaps it by well under a half.
@@ -21,12 +20,14 @@ class Variation(NamedTuple):
     reach: 1 is half a stride and half a scale step, the furthest that the nearest window can be.
     parts: windows show only a part of the object.
     new_corners: some have their corners repainted.
+    turn: the deviation of their angles, in degrees.
     """
 
     mirror: bool = True
     reach: float = 1
     parts: bool = False
     new_corners: bool = False
+    turn: float = 8
 
 
 def varied(
@@ -43,7 +44,7 @@ def varied(
     `placing` draws its place and size, and `rng` all else.
     """
     count, (width, height), scan = len(crops), cascade.window, cascade.scan
-    mirror, reach, parts, new_corners = variation or Variation(False, reach=0)
+    mirror, reach, parts, new_corners, turn = variation or Variation(False, reach=0)
 
     def uniform(most: float, source: np.random.Generator = rng) -> np.ndarray:
         return source.uniform(-most, most, (count, 1, 1)).astype(np.float32)
@@ -61,7 +62,7 @@ def varied(
     size_x, size_y = size * aspect, size / aspect
     flip = np.sign(uniform(1)) if mirror else 1
     # A long object's ends move far for a small turn, so it is turned less.
-    angle = normal(_ROTATION_DEVIATION * min(width, height) / max(width, height))
+    angle = normal(np.radians(turn) * min(width, height) / max(width, height))
     cos, sin = np.cos(angle), np.sin(angle)
     # A few windows stop short on a side, as at an image's edge.
     cuts = rng.random((4, count, 1, 1), np.float32) / _CUT_SHARE

@@ -15,6 +15,8 @@ from vjface.training.options import MIN_WINDOW_SIDE, TrainingOptions
 _HAAR_SIDE, _HAAR_CONTEXT, _HAAR_STEP = 24, 0.05, 1.3
 # Cells blur a box's outline, so a channel window takes in more around it, and steps more finely.
 _CHANNEL_BOX_SIDES, _CHANNEL_CONTEXT, _CHANNEL_STEP = (20, 32), 0.2, 2**0.25
+# Looks move hits onto their objects and read them at twice the size, so the scan can be coarse.
+_LOOKS_BOX_SIDE, _LOOKS_CONTEXT, _LOOKS_STEP = 12, 0.25, 2**0.5
 # A window with a shorter side would step over its objects at a stride of two.
 _COARSE_FROM = 10
 # Room to spare, beyond the sizes seen. The odd wrong box must not widen the range downward.
@@ -37,8 +39,11 @@ def empty_cascade(
     context = options.context
     if context is None:
         context = _CHANNEL_CONTEXT if cell > 1 else _HAAR_CONTEXT
+        context = _LOOKS_CONTEXT if options.looks else context
         context = context if is_boxed else min(context, options.margin)
     side = min(_HAAR_SIDE, float(np.median(sizes)) * (1 + 2 * context))
+    if options.looks:
+        side = _LOOKS_BOX_SIDE * (1 + 2 * context)
     if cell > 1:
         # Where the sizes to come are unknown, a smaller window finds smaller objects.
         most = _CHANNEL_BOX_SIDES[1] if learn_sizes else _HAAR_SIDE
@@ -57,6 +62,8 @@ def empty_cascade(
     if cell > 1:
         step = round(_CHANNEL_STEP, 4)
         scan = ScanSettings(step, cell, padding=padding, stretch=False, min_size=box[2])
+    if options.looks:
+        scan = replace(scan, scale_factor=_LOOKS_STEP, min_size=2 * box[2])
     if learn_sizes:
         # Enlarging is slow, so it stops at the sizes seen. The correction reaches a little below.
         min_size = np.clip(box[2], least * aspect**0.5, least / _BELOW * aspect**0.5)

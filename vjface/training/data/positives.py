@@ -105,7 +105,9 @@ def load_positives(
     sides = scratch.zeros((crops.shape[0], 2), np.float32)
     placed = zip(pictures, (counts.cumsum() - counts).tolist(), strict=True)
     tasks = batched(placed, 8 if data.is_boxed else 128, strict=False)
-    list(ordered_map(executor, partial(_cut_crops, crops, sides, cascade, zoom), tasks))
+    # The wide window before looks runs past most crops, and streaks there would give them away.
+    cut = partial(_cut_crops, crops, sides, cascade, zoom, options.looks)
+    list(ordered_map(executor, cut, tasks))
     first, second = np.split(np.arange(crops.shape[0]), [count_objects(training)])
     # With nothing to hold out, the training objects have to set the thresholds.
     return Positives(crops, sides, zoom, first, second if len(second) else first)
@@ -116,6 +118,7 @@ def _cut_crops(
     sides: SharedArray,
     cascade: Cascade,
     zoom: float,
+    reflect: bool,
     task: tuple[tuple[Picture, int], ...],
 ) -> None:
     size = crops.shape[3], crops.shape[2]
@@ -134,7 +137,7 @@ def _cut_crops(
             ):
                 # A layer that is sampled sparsely is blurred, so that no pixel is skipped.
                 crop[:] = cut_out(
-                    layer, source, target, size, (step - 1) * zoom / 2, sharp=zoom > 1
+                    layer, source, target, size, (step - 1) * zoom / 2, zoom > 1, reflect
                 )
 
 
