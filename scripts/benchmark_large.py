@@ -19,6 +19,7 @@ from vjface.formats.annotations import read_truth
 from vjface.formats.folders import find_images
 
 SIZE, PICTURES, GROUP = (4000, 3000), 30, 5
+FOLDERS = "stop-sign/negatives", "signs/images", "plates/images", "rocks/images"
 
 
 def tiled(files: list[str], zoom: float, rng: np.random.Generator) -> Image.Image:
@@ -32,7 +33,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data, rng = parser.parse_args().data, np.random.default_rng(0)
-    files = list(find_images([data / "objects/stop-sign/negatives", data / "objects/cells/images"]))
+    files = list(find_images([data / "objects" / folder for folder in FOLDERS]))
     pictures = [tiled(files, zoom, rng) for zoom in np.geomspace(1, 6, PICTURES)]
     groups = [each for each in read_truth(data / "mit-cmu/boxes.csv") if len(each.boxes) >= GROUP]
     model = vjface.load_model(None)

@@ -42,7 +42,7 @@ def main() -> None:
         file: Image.open(file).copy() for file in write_turned(arguments.truth, arguments.work)
     }
     for max_tilt in (0, 180):
-        detector, start = vjface.Detector(max_tilt=max_tilt, min_score=0.05), time.process_time()
+        detector, start = vjface.Detector(max_tilt=max_tilt, min_score=0.1), time.process_time()
         found = {file: detector(image) for file, image in images.items()}
         seconds = time.process_time() - start
         result = vjface.evaluate_images(arguments.work / "boxes.csv", detections=found, resamples=0)
