@@ -47,5 +47,17 @@ def test_a_face_gets_one_box(portrait, change):
 def test_beats_the_paper_on_mit_cmu(shared_data):
     paper = {10: 0.761, 31: 0.884, 50: 0.914, 65: 0.92, 78: 0.921, 95: 0.929, 167: 0.939}
     result = vjface.evaluate_images(shared_data / "mit-cmu/boxes.csv", resamples=0)
-    assert result.recall_at_false_positives[10] >= 0.92
+    assert result.recall_at_false_positives[10] >= 0.93
     assert all(result.recall_at_false_positives[count] >= paper[count] + 0.015 for count in paper)
+
+
+@pytest.mark.slow
+def test_keeps_its_figure_on_fddb(shared_data):
+    folder = shared_data / "fddb"
+    result = vjface.evaluate_images(
+        sorted(folder.glob("FDDB-fold-0[12]-ellipseList.txt")),
+        images=folder / "images",
+        adjust_boxes=(0, -0.08, 1, 1.3),
+        resamples=0,
+    )
+    assert result.recall_at_false_positives[57] >= 0.84

@@ -1,5 +1,6 @@
 import doctest
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -195,6 +196,8 @@ def test_crops_that_no_margin_helps_are_pointed_out_too():
 def test_cbcls_tight_crops_get_a_margin_that_helps(shared_data):
     faces, folder = (shared_data / "cbcl" / "test" / name for name in ("face", "non-face"))
     others = sorted(folder.iterdir())[::20]
-    result = evaluate_windows(faces, others)
+    assert "score whole images" in evaluate_windows(faces, others).notes[0]
+    evaluate = partial(evaluate_windows, faces, others, model=for_opencv(load_model()))
+    result = evaluate()
     assert "more tightly" in result.notes[0]
-    assert evaluate_windows(faces, others, margin=result.suggested_margin).auc > result.auc + 0.1
+    assert evaluate(margin=result.suggested_margin).auc > result.auc + 0.1

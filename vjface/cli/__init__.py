@@ -36,7 +36,7 @@ class _Commands(click.Group):
         if cmd_name not in {*_MODULES, *_MODULES.values()}:
             return None
         if cmd_name == "detect" and "numpy" not in sys.modules:
-            # Detection uses no BLAS, whose threads would spin for a while as NumPy loads.
+            # Detection needs no BLAS threads, which would spin for a while as NumPy loads.
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         return import_module(f"vjface.cli.{_MODULES.get(cmd_name, cmd_name)}").command
 
