@@ -35,14 +35,15 @@ def doubted(groups: Groups, score_map: ScoreMap, shape: tuple[int, ...]) -> Grou
     if (divisors == 1).all():
         return groups
     evidence, reaches = groups.evidence / divisors, _REACH * areas**0.5
-    is_sure = score_map(evidence) >= min(score_map.default_threshold, 0.5)
+    is_doubted = divisors > 1
+    is_sure = (score_map(evidence) >= min(score_map.default_threshold, 0.5)) & is_doubted.any()
     x, y, width, height, *_ = groups.boxes.T
     centres, is_vouched = x + width / 2 + 1j * (y + height / 2), np.zeros(len(areas), bool)
-    for number in np.flatnonzero(is_sure)[:_MOST_VOUCHING].tolist() if (divisors > 1).any() else ():
+    for number in np.flatnonzero(is_sure)[:_MOST_VOUCHING].tolist():
         is_near = abs(centres - centres.item(number)) < reaches
         is_near &= abs(np.log2(areas / areas.item(number))) < 2
         is_near[number] = False
         is_vouched |= is_near
-    evidence = np.where(is_vouched & (divisors > 1), groups.evidence, evidence)
+    evidence = np.where(is_vouched & is_doubted, groups.evidence, evidence)
     order = np.argsort(-evidence, kind="stable")
     return Groups(*(each.take(order, axis=0) for each in (groups.boxes, evidence, groups.counts)))

@@ -83,8 +83,9 @@ def _turned_groups(
     cascade, angles = scanner.cascade, tilt.view_angles(scanner.cascade, max_tilt)
     rising = list(scales(cascade, image.shape, scale_factor, min_size, max_size))
     hits = tilt.turned_hits(scanner, image, rising, angles, near_misses)
-    grey, *_ = image_octaves(image, cascade)
-    hits = looked_at(cascade, grey, hits, (min_size, max_size), near_misses)
+    if cascade.looks:
+        grey, *_ = image_octaves(image, cascade)
+        hits = looked_at(cascade, grey, hits, (min_size, max_size), near_misses)
     hits = hits.at(abs(np.angle(hits.ways, deg=True)) <= max_tilt + _TILT_TOLERANCE)
     boxes = np.column_stack([hits.boxes, hits.ways.real, -hits.ways.imag])
     usual = usual_size(cascade, image.shape, min_size, max_size)

@@ -23,7 +23,7 @@ from vjface.training.data.sources import Picture
 # Pixels for each window that passes: two by geometry, and more as pictures differ so much.
 _PIXELS_A_FIND = 16
 # A larger level is scanned only in part at each visit, so that its picture is one among many.
-_MOST_PIXELS_A_VIEW = 1 << 21
+MOST_PIXELS_A_VIEW = 1 << 21
 
 
 class Negatives(NamedTuple):
@@ -115,11 +115,11 @@ def mine(
 
 
 # A worker gets the same scanner with every view, and unpickling takes longer than scanning.
-_unpickled = lru_cache(maxsize=1)(pickle.loads)
+unpickled = lru_cache(maxsize=1)(pickle.loads)
 
 
 def _mine_view(pickled_scanner: bytes, hunt: Hunt, quota: int, view: View) -> Mined:
-    scanner: Scanner = _unpickled(pickled_scanner)
+    scanner: Scanner = unpickled(pickled_scanner)
     cascade, rng = scanner.cascade, np.random.default_rng(view.seed)
     canvas = paint(view, cascade, hunt.may_flip)
     # A boxed picture is searched at its objects' sizes. Of any other, all may come to be seen.
@@ -134,7 +134,7 @@ def _mine_view(pickled_scanner: bytes, hunt: Hunt, quota: int, view: View) -> Mi
         # While many windows pass, a small part of each picture fills its quota.
         windows = _PIXELS_A_FIND * quota / max(hunt.pass_rate, 1e-12) * cascade.family.cell**2
         canvas = canvas.part(max(windows, 40 * prod(cascade.window)) * max(pixel_area, 1), rng)
-    share = _MOST_PIXELS_A_VIEW * max(pixel_area, 1) / prod(canvas.pixels.shape[:2])
+    share = MOST_PIXELS_A_VIEW * max(pixel_area, 1) / prod(canvas.pixels.shape[:2])
 
     kept, lots = Negatives.none(cascade), np.empty(0)
     passed, scanned, strongest, scores = 0.0, 0, 0.0, [np.empty(0)]

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import closing
-from functools import lru_cache, partial
+from functools import partial
 from itertools import batched, chain
 from typing import NamedTuple
 
@@ -17,11 +17,11 @@ from vjface.detection.scan import Scanner
 from vjface.features.gradients import PLANES
 from vjface.parallel import ordered_map
 from vjface.training.data.backgrounds import View, lap_views, paint
+from vjface.training.data.mining import MOST_PIXELS_A_VIEW, unpickled
 from vjface.training.data.sources import Picture
 from vjface.training.looks.clutter import cluttered
 
 _LAPS = 24
-_MOST_PIXELS_A_VIEW = 1 << 21
 
 
 class FalseHits(NamedTuple):
@@ -60,9 +60,6 @@ def mine_hits(
     return FalseHits(*(np.hstack(each)[..., :wanted] for each in zip(*parts, strict=True)))
 
 
-_unpickled = lru_cache(maxsize=1)(pickle.loads)
-
-
 def _mine(
     pickled_scanner: bytes,
     cells: int,
@@ -71,12 +68,12 @@ def _mine(
     quota: int,
     views: tuple[View, ...],
 ) -> FalseHits:
-    scanner: Scanner = _unpickled(pickled_scanner)
+    scanner: Scanner = unpickled(pickled_scanner)
     cascade, parts = scanner.cascade, [np.empty((PLANES * cells * cells, 0), np.uint8)]
     scores = [np.empty(0)]
     for view in views:
         rng = np.random.default_rng(view.seed)
-        canvas = paint(view, cascade, may_flip).part(_MOST_PIXELS_A_VIEW, rng)
+        canvas = paint(view, cascade, may_flip).part(MOST_PIXELS_A_VIEW, rng)
         canvas = cluttered(canvas, rng) if view.lap else canvas
         least = (cascade.scan.min_size or cascade.window[0]) * rng.uniform(0.7, 1.2)
         sheets = image_sheets(cascade, canvas.pixels, None, least, np.inf)
